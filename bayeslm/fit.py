@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -76,8 +76,10 @@ class Fit(Shown, Plots):
     @cached_property
     def idata(self) -> Any:
         """The draws as an ArviZ `DataTree`."""
-        y = None if self._model is None else self._model.declaration.problem.y
-        return to_tree(self.outline, self.draws, y)
+        design = self._model.declaration.design if self._model else None
+        return to_tree(
+            self.outline, self.draws, None if not design or design.whole else design.rows.y
+        )
 
     @cached_property
     def map_values(self) -> np.ndarray:
@@ -141,10 +143,10 @@ class Fit(Shown, Plots):
         """The posterior probability of a statement such as `"x1 > x2"` or `"abs(x1) < 0.1"`."""
         return statement.probability(claim, self.names, self.draws.parameters())
 
-    def _new_rows(self, new: Any, **columns: Any) -> NewRows:
-        if new is not None:
-            return encode(self.outline.encoder, self.outline.family, new, **columns)
-        rows = self.model.declaration.design.rows
+    def _training_rows(self, task: str) -> NewRows:
+        design = self.model.declaration.design
+        design.require_every_row(task)
+        rows = design.rows
         return NewRows(replace(rows, kept=rows.kept[rows.kept]), rows.index)
 
     def predict(self, new: Any = None, prob: float = 0.95, **columns: Any) -> Table:
@@ -152,9 +154,12 @@ class Fit(Shown, Plots):
 
         `mean`, `mean_lower` and `mean_upper` are of the expected response; `lower` and `upper` are
         of a new observation. A row with a missing value gets NaN. An offset that was an array in
-        training is passed again as `offset=`.
+        training is passed again as `offset=`. For a Dask frame the result is a Dask frame.
         """
-        return self.predictor.table(self._new_rows(new, **columns), prob)
+        if new is None:
+            whole = self.model.declaration.design.whole
+            new = (whole and whole.source) or self._training_rows("predict() with no rows")
+        return self.predictor.apply(partial(self.predictor.table, prob=prob), new, **columns)
 
     def predict_draws(
         self, new: Any = None, kind: str = "observation", seed: int | None = None, **columns: Any
@@ -162,7 +167,11 @@ class Fit(Shown, Plots):
         """Draws of a new "observation" or of the "mean", as a `DataArray` of chain × draw × row."""
         if kind not in ("observation", "mean"):
             raise unknown("kind of draw", kind, ("observation", "mean"))
-        return self.predictor.draws(self._new_rows(new, **columns), kind, self.sampler.chains, seed)
+        if new is None:
+            rows = self._training_rows("predict_draws() with no rows")
+        else:
+            rows = encode(self.outline.encoder, self.outline.family, new, **columns)
+        return self.predictor.draws(rows, kind, self.sampler.chains, seed)
 
     def score(self, test: Any, y: Any = None, prob: float = 0.95, **columns: Any) -> Table:
         """Losses on rows that the fit has not seen, beside those of an intercept alone.
@@ -180,7 +189,7 @@ class Fit(Shown, Plots):
     def log_likelihood(self) -> Any:
         """Each training row's log density under each draw, for ArviZ functions that need it."""
         return self.predictor.draws(
-            self._new_rows(None), "log_likelihood", self.sampler.chains, None
+            self._training_rows("log_likelihood()"), "log_likelihood", self.sampler.chains, None
         )
 
     def loo(self) -> "Loo":

@@ -1,12 +1,16 @@
 """The declaration of a model, from which its mode and its posterior follow."""
 
 import html
+import os
 import secrets
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from bayeslm.blocks.design import from_blocks
+from bayeslm.data import frames
 from bayeslm.data.design import from_arrays, from_formula
 from bayeslm.declaration.describe import describe
 from bayeslm.declaration.keywords import Priors
@@ -43,7 +47,8 @@ class Model:
     formula : str
         Such as `"y ~ x + g"` or `"log(y) ~ . - id"`.
     data : DataFrame, dict or path
-        A pandas or Polars frame, a dict of columns, or a file.
+        A pandas or Polars frame, a dict of columns, or a file. A Dask frame or a folder of
+        Parquet files is read in blocks, and need not fit in memory.
     family : str
         "gaussian", "bernoulli", "binomial", "poisson", "negative_binomial", "gamma" or "student_t".
     link : str or Link, optional
@@ -110,7 +115,11 @@ class Model:
         chosen = family_named(family, link)
         columns = {"weights": weights, "offset": offset, "trials": trials}
         sigma, columns["sigma"] = _prior_or_column(sigma)
-        design = from_formula(formula, data, **columns, binary=chosen.binary, event=event)
+        if source := frames.source_of(data):
+            design = from_blocks(formula, source, chosen, event, **columns)
+            design = replace(design, source=os.fspath(data) if frames.is_path(data) else None)
+        else:
+            design = from_formula(formula, data, **columns, binary=chosen.binary, event=event)
         priors = Priors(
             prior, term_priors, intercept, sigma, sigma2, standardize, df, alpha, group_sd
         )

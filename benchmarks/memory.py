@@ -13,6 +13,11 @@ import numpy as np
 import bayeslm as blm
 
 
+def peak_megabytes() -> float:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+
+
 def measure(rows: int) -> None:
     rng = np.random.default_rng(0)
     X = rng.standard_normal((rows, 10))
@@ -23,10 +28,8 @@ def measure(rows: int) -> None:
     for step in (lambda: None, fit.loo, lambda: fit.predict(X)):
         step()
         marks.append(time.perf_counter())
-    unit = 1 if sys.platform == "darwin" else 1024
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
     seconds = " | ".join(f"{value:.2f}" for value in np.diff(marks))
-    print(f"| {rows:,} | {seconds} | {peak:.0f} | {(X.nbytes + y.nbytes) / 1e6:.0f} |")
+    print(f"| {rows:,} | {seconds} | {peak_megabytes():.0f} | {(X.nbytes + y.nbytes) / 1e6:.0f} |")
 
 
 if __name__ == "__main__":

@@ -12,13 +12,14 @@ import click
 import bayeslm as blm
 from bayeslm.cli.options import (
     build_model,
+    columns_from,
     format_option,
     model_options,
     read_data,
     reading_options,
 )
 from bayeslm.cli.output import emit, write
-from bayeslm.errors import BayeslmError, BayeslmWarning, unknown
+from bayeslm.errors import BayeslmError, BayeslmWarning
 
 
 class _Mistake(click.ClickException):
@@ -47,7 +48,8 @@ class _Commands(click.Group):
 def main() -> None:
     """Bayesian linear models: an exact MAP, a fast posterior and a report.
 
-    DATA is a CSV, TSV, Excel or Parquet file, or - for standard input. A FORMULA is such as
+    DATA is a CSV, TSV, Excel or Parquet file, a folder of Parquet files, or - for standard input.
+    A FORMULA is such as
     "y ~ x + g" or "log(y) ~ . - id".
     """
 
@@ -129,11 +131,10 @@ def predict(
     """Predict each row of NEW_DATA, with intervals for its mean and for the row itself."""
     _protect([saved, data], [out])
     result, new = blm.load(saved), read_data(data, options)
+    kept = columns_from(new, list(dict.fromkeys(keep)))
     table = result.predict(new, prob)
-    for name in reversed(dict.fromkeys(keep)):
-        if name not in new:
-            raise unknown("column", name, new.columns)
-        table.insert(0, f"{name}_given" if name in (*table, "row") else name, new[name])
+    for name in reversed(kept):
+        table.insert(0, f"{name}_given" if name in (*table, "row") else name, kept[name].array)
     facts: dict[str, Any] = {"response": result.predictor.unit, "prob": prob}
     if out:
         _wrote(write(Path(out), style, table, "row", **facts))

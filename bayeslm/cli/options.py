@@ -72,8 +72,22 @@ format_option = click.option(
 
 
 def read_data(path: str, options: dict[str, Any]) -> Any:
-    """Read `path` with the reading options, which are taken out of `options`."""
-    return blm.read(path, **{name: options.pop(name) for name in READING})
+    """Read `path`, or open it in blocks. The reading options are taken out of `options`."""
+    from bayeslm.data.frames import source_of
+
+    reading = {name: options.pop(name) for name in READING}
+    return source_of(path) or blm.read(path, **reading)
+
+
+def columns_from(data: Any, names: list[str]) -> dict[str, Any]:
+    """Some columns of what `read_data` gave."""
+    from bayeslm.data.columns import require_columns
+    from bayeslm.data.sources import Source
+
+    in_blocks = isinstance(data, Source)
+    require_columns(names, data.header if in_blocks else data.columns)
+    frame = data.collect(names) if in_blocks and names else data
+    return {name: frame[name] for name in names}
 
 
 def build_model(data: str, formula: str, **options: Any) -> "blm.Model":

@@ -118,6 +118,10 @@ class Columns:
         block = self.block.compress(kept, axis=1)
         return replace(self, index=self.index[kept], block=block, others=others)
 
+    def part(self, rows: slice) -> Self:
+        others = {name: column.iloc[rows] for name, column in self.others.items()}
+        return replace(self, index=self.index[rows], block=self.block[:, rows], others=others)
+
     def frame(self) -> pd.DataFrame:
         """The columns as a frame, which shares the block's memory."""
         names = list(self.at)

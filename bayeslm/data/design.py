@@ -1,7 +1,8 @@
 """From a formula and data, or from arrays, to the rows that a model is fitted to."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from numbers import Real
 from typing import Any
@@ -17,17 +18,30 @@ from bayeslm.data.factors import observed_levels
 from bayeslm.data.formula import Formula, columns_of, parse
 from bayeslm.data.kinds import Kind
 from bayeslm.data.response import Response
-from bayeslm.data.rows import Rows, attach, extras, known_sds, usable
-from bayeslm.errors import BayeslmError, warn
+from bayeslm.data.rows import Rows, attach, usable
+from bayeslm.data.sources import Source
+from bayeslm.errors import BayeslmError, listing, warn
 
-__all__ = ["Design", "Rows", "from_arrays", "from_formula"]
+__all__ = ["Design", "Rows", "Whole", "from_arrays", "from_formula"]
 
 _UNITS = {"date": "days since 1970-01-01", "duration": "days"}
 
 
 @dataclass(frozen=True)
+class Whole:
+    """What is kept of all the rows, when they were read in blocks."""
+
+    condensed: Rows  # a few weighted rows that give a Gaussian model the same likelihood
+    given: int
+    used: int
+    log_sds: float  # Σ w·log(known sd)
+    log_jacobian: float  # Σ w·log |d transformed / d raw| of the response
+    source: Source | None = None  # not in a saved fit
+
+
+@dataclass(frozen=True)
 class Design:
-    """A model's training data, raw and encoded."""
+    """A model's training data, raw and encoded. Beside `whole`, they are a random sample."""
 
     encoder: Encoder
     rows: Rows
@@ -35,6 +49,26 @@ class Design:
     source: str | None  # the file's path, as given
     notes: tuple[str, ...]  # what was left out or converted
     arrays: dict[str, np.ndarray]  # the weights, offset and trials that were given as arrays
+    whole: Whole | None = None
+
+    @property
+    def fitted_rows(self) -> Rows:
+        """The rows that have the likelihood."""
+        return self.whole.condensed if self.whole else self.rows
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """How many rows the model uses, and how many it was given."""
+        if self.whole:
+            return self.whole.used, self.whole.given
+        return len(self.rows.X), len(self.rows.kept)
+
+    def require_every_row(self, task: str, instead: str = "") -> None:
+        if self.whole:
+            raise BayeslmError(
+                f"{task} needs every row in memory, and these data were read in blocks. Give the "
+                f"model bayeslm.read(folder), or a Dask frame's compute(){instead}."
+            )
 
 
 def from_formula(
@@ -92,73 +126,48 @@ def _design(
 ) -> Design:
     given = {role: value for role, value in given.items() if value is not None}
     notes: list[str] = []
-    formula, columns = _columns(
-        text, frame, [v for v in given.values() if isinstance(v, str)], notes
-    )
+    named = [value for value in given.values() if isinstance(value, str)]
+    formula = text if isinstance(text, Formula) else parsed(text, frame.columns.tolist(), named)
+    formula, columns = take_columns(formula, frame, named, notes)
     kinds = columns.kinds()
     columns, roles = attach(columns, given)
-    columns, kept = usable(columns, roles, notes)
-    # One row of counts out of several trials is several observations.
-    if (count := len(columns.index)) < (1 if "trials" in given else 2):
-        problem = f"The data have {'only one' if count else 'no'} usable row{'s' * (not count)}"
-        raise BayeslmError(" ".join([f"{problem}, and a model needs at least two.", *notes]))
-    notes += [f"Column '{c}' is counted in {_UNITS[k]}." for c, k in kinds.items() if k in _UNITS]
+    columns, kept, losses = usable(columns, roles)
+    notes += losses.notes()
+    require_rows(losses.used, given, notes)
+    notes += unit_notes(kinds)
 
-    state: State = {}
-    response = Response.learn(formula.response, columns, state, binary, event)
-    full = matrix.build(formula, columns, state)
-    screening.require_distinct(full.names)
-    constant = screening.constant_columns(full, formula.intercept, notes)
-    names, terms = _remaining(full, constant)
-    levels, references = _factors(formula, full, columns, kinds)
-    for name, found in levels.items():
-        screening.note_near_twins(name, found, notes)
-    sources = {role: _remembered(value) for role, value in given.items()}
-    codings = tuple(groups.learn(term, columns, state) for term in formula.groups)
-    rows = Rows(
-        np.delete(full.X, constant, axis=1) if constant else full.X,
-        response.encode(formula.response, columns, state),
-        *extras(formula, columns, roles, state),
-        index=columns.index,
-        kept=kept,
-        sigma=known_sds(columns, roles),
-        groups=tuple(
-            groups.encode(t, c, columns, state)
-            for t, c in zip(formula.groups, codings, strict=True)
-        ),
-    )
-    if rows.weights is not None and rows.weights.sum() < 0.9 * count:
-        notes.append(
-            f"The weights add up to {rows.weights.sum():.4g}, so the {count:,} rows count as "
-            "only that many: a weight is a number of repeats. Scale relative weights to average 1."
-        )
-    encoder = Encoder(
-        formula, response, names, terms, levels, references, kinds, sources, inputs,
-        tuple(constant), state, codings,
-    )  # fmt: skip
+    encoder, X = learn(formula, columns, given, {}, binary, event, notes)
+    encoder = replace(without_constants(encoder, X, notes), inputs=inputs)
+    rows = encoder.rows(columns, roles, kept, True, X)
+    if rows.weights is not None:
+        notes += weight_notes(rows.weights.sum(), losses.used)
     for note in notes:
         warn(note)
     arrays = [roles[role] for role, value in given.items() if not isinstance(value, str)]
     values = {
-        r: np.asarray(columns.values(roles[r]), float) for r, s in sources.items() if s is None
+        role: np.asarray(columns.values(roles[role]), float)
+        for role, source in encoder.sources.items()
+        if source is None
     }
     source = os.fspath(data) if frames.is_path(data) else None
     return Design(encoder, rows, columns.without(arrays).frame(), source, tuple(notes), values)
 
 
-def _columns(
-    text: str | Formula, frame: pd.DataFrame, named: list[str], notes: list[str]
+def parsed(text: str, header: Iterable[str], named: list[str]) -> Formula:
+    """The formula, whose `.` leaves out the columns `named` as weights, offset or trials."""
+    available = dict.fromkeys(header)
+    formula = parse(text, (name for name in available if name not in named))
+    require_columns(formula.written, available)
+    return formula
+
+
+def take_columns(
+    formula: Formula, frame: pd.DataFrame, named: list[str], notes: list[str]
 ) -> tuple[Formula, Columns]:
-    """Parse the formula and take its columns, and those `named` as weights, offset or trials."""
-    header = dict.fromkeys(frame.columns.tolist())
-    formula = (
-        text if isinstance(text, Formula) else parse(text, (n for n in header if n not in named))
-    )
+    """The formula's columns and those `named`, and the formula without any that are unfit."""
     if len(frame) == 0:
         raise BayeslmError("The data have no rows.")
-    if formula is not text:
-        require_columns(formula.written, header)
-    atoms = [formula.response, *formula.atoms, *formula.group_atoms, *formula.offsets]
+    atoms = formula.all_atoms
     calls = [atom for atom in atoms if isinstance(atom, Expression)]
     labels = set(columns_of(calls)).difference(atoms, *(call.quantities for call in calls))
     labels |= set(formula.grouping_columns).difference(columns_of(atoms))
@@ -171,21 +180,69 @@ def _columns(
     return formula, columns.without(unfit)
 
 
+def require_rows(count: int, given: Mapping[str, Any], notes: list[str]) -> None:
+    # One row of counts out of several trials is several observations.
+    if count < (1 if "trials" in given else 2):
+        problem = f"The data have {'only one' if count else 'no'} usable row{'s' * (not count)}"
+        raise BayeslmError(" ".join([f"{problem}, and a model needs at least two.", *notes]))
+
+
+def unit_notes(kinds: Mapping[str, Kind]) -> list[str]:
+    return [f"Column '{c}' is counted in {_UNITS[k]}." for c, k in kinds.items() if k in _UNITS]
+
+
+def weight_notes(total: float, count: int) -> list[str]:
+    return [
+        f"The weights add up to {total:.4g}, so the {count:,} rows count as only that many: a "
+        "weight is a number of repeats. Scale relative weights to average 1."
+    ] * bool(total < 0.9 * count)
+
+
+def learn(
+    formula: Formula,
+    columns: Columns,
+    given: Mapping[str, Any],
+    state: State,
+    binary: bool,
+    event: Any,
+    notes: list[str],
+) -> tuple[Encoder, np.ndarray]:
+    """The encoder of usable rows, with what `state` lacks learned from them; and their X."""
+    kinds = columns.kinds()
+    response = Response.learn(formula.response, columns, state, binary, event)
+    full = matrix.build(formula, columns, state)
+    screening.require_distinct(full.names)
+    levels, references = _factors(formula, full, columns, kinds)
+    for name, found in levels.items():
+        screening.note_near_twins(name, found, notes)
+    terms = {term: tuple(span) for term, span in full.terms.items()}
+    sources = {role: _remembered(value) for role, value in given.items()}
+    codings = tuple(groups.learn(term, columns, state) for term in formula.groups)
+    encoder = Encoder(
+        formula, response, tuple(full.names), terms, levels, references, kinds, sources, None, (),
+        state, codings,
+    )  # fmt: skip
+    return encoder, full.X
+
+
 def _remembered(value: Any) -> str | float | None:
     """A column's name or a single number serves new rows too. An array does not."""
     return float(value) if isinstance(value, Real) else value if isinstance(value, str) else None
 
 
-def _remaining(
-    full: matrix.Matrix, constant: list[int]
-) -> tuple[tuple[str, ...], dict[str, tuple[int, ...]]]:
-    """The names and the terms' columns once the constant ones are gone."""
+def without_constants(encoder: Encoder, X: np.ndarray, notes: list[str]) -> Encoder:
+    """The encoder that leaves out the constant columns of `X`."""
+    constant = screening.constant_columns(X, encoder.intercept)
+    gone = [encoder.names[j] for j in constant]
+    if gone := gone + [term for term, span in encoder.terms.items() if not span]:
+        notes.append(f"Left out {listing(gone)} for having the same value in every row.")
     if not constant:
-        return tuple(full.names), {term: tuple(span) for term, span in full.terms.items()}
-    stays = np.isin(np.arange(len(full.names)), constant, invert=True).tolist()
+        return encoder
+    stays = np.isin(np.arange(len(encoder.names)), constant, invert=True).tolist()
     place = list(accumulate(stays, initial=0))
-    names = tuple(name for name, stay in zip(full.names, stays, strict=True) if stay)
-    return names, {t: tuple(place[j] for j in span if stays[j]) for t, span in full.terms.items()}
+    names = tuple(name for name, stay in zip(encoder.names, stays, strict=True) if stay)
+    terms = {t: tuple(place[j] for j in span if stays[j]) for t, span in encoder.terms.items()}
+    return replace(encoder, names=names, terms=terms, left_out=tuple(constant))
 
 
 def _factors(

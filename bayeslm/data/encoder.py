@@ -14,7 +14,7 @@ from bayeslm.data.formula import Formula, columns_of, parse
 from bayeslm.data.groups import GroupCoding
 from bayeslm.data.kinds import Kind
 from bayeslm.data.response import Response
-from bayeslm.data.rows import Rows, attach, extras, known_sds, usable
+from bayeslm.data.rows import Losses, Rows, attach, extras, known_sds, usable
 from bayeslm.errors import BayeslmError, warn
 
 
@@ -60,11 +60,13 @@ class Encoder:
         weights: Any = None,
         sigma: Any = None,
         y: Any = None,
+        losses: list[Losses] | None = None,
     ) -> Rows:
         """Encode new rows, leaving out those with a missing value.
 
         With `response`, the response is encoded too, from `new` or else from the raw values `y`,
-        and weights apply: those passed, or the training weights' column if `new` has it.
+        and weights apply: those passed, or the training weights' column if `new` has it. What was
+        left out is added to `losses` if that is given, and otherwise warned of.
         """
         formula, frame = self.parsed, self._frame(new)
         outcome = columns_of([formula.response]) if response else ()
@@ -84,10 +86,23 @@ class Encoder:
         quantities = columns_of([*formula.atoms, *formula.group_atoms])
         kinds |= {name: "label" for name in formula.grouping_columns if name not in quantities}
         columns, roles = attach(Columns.gather(frame, needed, kinds, []), given)
-        notes: list[str] = []
-        columns, kept = usable(columns, roles, notes)
-        for note in notes:
+        columns, kept, lost = usable(columns, roles)
+        if losses is not None:
+            losses.append(lost)
+        for note in lost.notes() if losses is None else ():
             warn(note)
+        return self.rows(columns, roles, kept, response)
+
+    def rows(
+        self,
+        columns: Columns,
+        roles: dict[str, str],
+        kept: np.ndarray,
+        response: bool,
+        X: np.ndarray | None = None,
+    ) -> Rows:
+        """Encode usable rows. `X` is every column that their terms give, if that is at hand."""
+        formula = self.parsed
         pairs = zip(formula.groups, self.groups, strict=True)
         grouped = tuple(groups.encode(term, coding, columns, self.state) for term, coding in pairs)
         if not kept.any():
@@ -103,7 +118,7 @@ class Encoder:
                 sigma=empty.get("sigma"),
                 groups=grouped,
             )
-        X = matrix.build(formula, columns, self.state).X
+        X = matrix.build(formula, columns, self.state).X if X is None else X
         return Rows(
             np.delete(X, self.left_out, axis=1) if self.left_out else X,
             self.response.encode(formula.response, columns, self.state) if response else None,

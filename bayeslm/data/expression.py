@@ -7,6 +7,7 @@ walked. Every function works row by row or remembers what it learned from the tr
 import ast
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, Self
@@ -69,11 +70,18 @@ class Expression:
 
     def evaluate(self, column: Callable[[str], Any], state: State) -> Any:
         """Compute the value. A call that is not yet in `state` learns from these rows."""
-        try:
-            with np.errstate(all="ignore"):
-                return evaluate(self.tree, column, state)
-        except (ValueError, TypeError, IndexError) as error:
-            raise BayeslmError(f"'{self.written}' cannot be computed. {error}") from None
+        with explained(self):
+            return evaluate(self.tree, column, state)
+
+
+@contextmanager
+def explained(expression: Expression) -> Iterator[None]:
+    """Turn a failure to compute some part of `expression` into a message."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except (ValueError, TypeError, IndexError) as error:
+        raise BayeslmError(f"'{expression.written}' cannot be computed. {error}") from None
 
 
 def _tree(source: str) -> ast.expr:
@@ -139,8 +147,8 @@ def _bare_contrast(call: ast.Call, argument: ast.expr) -> str | None:
     return argument.id
 
 
-def evaluate(node: ast.expr, column: Callable[[str], Any], state: State) -> Any:
-    """The value of a checked tree."""
+def evaluate(node: ast.expr, column: Callable[[str], Any], state: State, first: Any = None) -> Any:
+    """The value of a checked tree. `first` stands in for the first argument of a call."""
 
     def value(child: ast.expr) -> Any:
         if isinstance(node, ast.Call) and (contrast := _bare_contrast(node, child)):
@@ -168,7 +176,8 @@ def evaluate(node: ast.expr, column: Callable[[str], Any], state: State) -> Any:
             return reduce(np.logical_and, map(apply, node.ops, lefts, node.comparators))
     assert isinstance(node, ast.Call)
     name = function_name(node)
-    arguments = [value(argument) for argument in node.args]
+    arguments = [] if first is None else [first]
+    arguments += [value(argument) for argument in node.args[len(arguments) :]]
     keywords = {str(keyword.arg): value(keyword.value) for keyword in node.keywords}
     if name in transforms.STATEFUL:
         arguments.insert(0, state.setdefault(ast.unparse(node), {}))

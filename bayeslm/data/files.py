@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from bayeslm.data import layout, limits
+from bayeslm.data import frames, layout, limits
 from bayeslm.errors import BayeslmError, listing, unknown
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "gb18030"]
@@ -32,7 +32,7 @@ def read_table(
     Parameters
     ----------
     path
-        The file, or "-" for standard input.
+        The file, a folder of Parquet files, or "-" for standard input.
     sep
         The character between fields. "tab" is a tab.
     decimal
@@ -60,6 +60,8 @@ def read_table(
     """
     if decimal not in (None, ".", ","):
         raise BayeslmError(f"The decimal mark must be '.' or ',', not '{decimal}'.")
+    if source := frames.source_of(path):
+        return source.collect(source.header)
     name = "standard input" if path == "-" else f"'{os.fspath(path)}'"
     content = _content(path, name)
     if content.startswith(b"PAR1"):
@@ -100,7 +102,7 @@ def _parquet(content: bytes, name: str) -> pd.DataFrame:
     try:
         file = pq.ParquetFile(io.BytesIO(content))
         cells = file.metadata.num_rows * file.metadata.num_columns
-        limits.require(cells, limits.CELLS, f"{name} has", "cells", "Pass a frame instead.")
+        limits.require(cells, limits.CELLS, f"{name} has", "cells", "Pass a folder that holds it.")
         frame = file.read().to_pandas()
     except (pa.ArrowException, OSError) as error:
         raise BayeslmError(f"Cannot read {name} as Parquet: {error}") from None

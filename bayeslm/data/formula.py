@@ -63,6 +63,10 @@ class Formula:
     def atoms(self) -> tuple[Atom, ...]:
         return tuple(dict.fromkeys(chain.from_iterable(self.terms)))
 
+    @property
+    def all_atoms(self) -> tuple[Atom, ...]:
+        return (self.response, *self.atoms, *self.group_atoms, *self.offsets)
+
     @cached_property
     def variables(self) -> tuple[str, ...]:
         return columns_of([*self.atoms, *self.group_atoms, *self.grouping_columns])

@@ -2,16 +2,35 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayeslm.data import limits
+from bayeslm.data.sources import DaskFrame, Source
 from bayeslm.errors import BayeslmError
 
 
 def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
+
+
+def source_of(data: Any) -> Source | None:
+    """`data` in blocks, if it is a Dask frame, a folder or a Parquet file too large to read."""
+    if isinstance(data, Source):
+        return data
+    if hasattr(type(data), "to_delayed") and hasattr(type(data), "columns"):
+        return DaskFrame(data)
+    if not is_path(data) or not os.fspath(data):
+        return None
+    path = Path(os.path.expanduser(data))
+    if os.path.isdir(path) or (os.path.isfile(path) and path.stat().st_size > limits.FILE_BYTES):
+        from bayeslm.data.folder import Folder, is_parquet
+
+        return Folder(path) if path.is_dir() or is_parquet(path) else None
+    return None
 
 
 def has_names(data: Any) -> bool:
@@ -20,11 +39,15 @@ def has_names(data: Any) -> bool:
         return not isinstance(data.columns, pd.RangeIndex)
     if isinstance(data, list):
         return bool(data) and isinstance(data[0], Mapping)
-    return is_path(data) or isinstance(data, Mapping) or hasattr(data, "schema")
+    if is_path(data) or isinstance(data, Mapping | Source):
+        return True
+    return hasattr(data, "schema") or source_of(data) is not None
 
 
 def as_frame(data: Any) -> pd.DataFrame:
     """A pandas, Polars or Arrow table, a dict of columns, a list of records, a row or a file."""
+    if source := source_of(data):
+        return source.collect(source.header)
     if is_path(data):
         from bayeslm.data.files import read_table
 

@@ -1,5 +1,6 @@
 """Which rows a model can use, and their weights, offsets and trials."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -38,6 +39,40 @@ class Rows:
     sigma: np.ndarray | None = None  # each row's known noise sd
     groups: tuple[GroupRows, ...] = ()
 
+    @classmethod
+    def plain(cls, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> "Rows":
+        return cls(X, y, weights, None, None, pd.RangeIndex(len(y)), np.ones(len(y), bool))
+
+
+@dataclass(frozen=True)
+class Losses:
+    """How many rows were given, and how many of them cannot be used."""
+
+    given: int
+    incomplete: int
+    missing: Counter[str]  # by column
+    weightless: int
+
+    @property
+    def used(self) -> int:
+        return self.given - self.incomplete - self.weightless
+
+    def __add__(self, other: "Losses") -> "Losses":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Losses(*(a + b for a, b in pairs))
+
+    def notes(self) -> list[str]:
+        worst = sorted(self.missing.items(), key=lambda pair: (-pair[1], pair[0]))
+        counts = [f"{count:,} in '{name}'" for name, count in worst]
+        more = f", and more in {len(counts) - 8:,} other columns" if len(counts) > 8 else ""
+        reasons = {
+            f"missing values: {', '.join(counts[:8])}{more}": self.incomplete,
+            "having a weight of 0": self.weightless,
+        }
+        return [
+            f"Left out {n:,} of {self.given:,} rows for {why}." for why, n in reasons.items() if n
+        ]
+
 
 def attach(columns: Columns, given: Mapping[str, Any]) -> tuple[Columns, dict[str, str]]:
     """Make a column of each of weights, offset and trials that is not one, and name them all."""
@@ -50,23 +85,16 @@ def attach(columns: Columns, given: Mapping[str, Any]) -> tuple[Columns, dict[st
     return replace(columns, others=columns.others | arrays), roles
 
 
-def usable(
-    columns: Columns, roles: Mapping[str, str], notes: list[str]
-) -> tuple[Columns, np.ndarray]:
+def usable(columns: Columns, roles: Mapping[str, str]) -> tuple[Columns, np.ndarray, Losses]:
     """Leave out the rows with a missing value or no weight. Return the rest, and their mask."""
     doubtful = columns.not_finite()
     kept = np.ones(len(columns.index), dtype=bool)
-    counts = []
+    counts: Counter[str] = Counter()
     for name in doubtful:
         if (missing := columns.missing(name)).any():
             kept &= ~missing
-            counts.append(f"{missing.sum():,} in '{name}'")
-    if counts:
-        more = f", and more in {len(counts) - 8:,} other columns" if len(counts) > 8 else ""
-        notes.append(
-            f"Left out {(~kept).sum():,} of {len(kept):,} rows for missing values: "
-            f"{', '.join(counts[:8])}{more}."
-        )
+            counts[name] = int(missing.sum())
+    complete = int(kept.sum())
     columns = columns.select(kept)
     if "weights" in roles:
         weights = np.asarray(columns.values(roles["weights"]), dtype=float)
@@ -76,14 +104,16 @@ def usable(
                 f"A weight cannot be negative, but '{roles['weights']}' is {weights[at]:g} "
                 f"in row {columns.index[at]}."
             )
-        if zeros := (weights == 0).sum():
-            notes.append(f"Left out {zeros:,} of {len(kept):,} rows for having a weight of 0.")
         kept[kept] = weights > 0
         columns = columns.select(weights > 0)
     for name in doubtful:
         if isinstance(values := columns.values(name), np.ndarray):
             require_finite(values, (name,), columns)
-    return columns, kept
+    return (
+        columns,
+        kept,
+        Losses(len(kept), len(kept) - complete, counts, complete - int(kept.sum())),
+    )
 
 
 def require_finite(values: np.ndarray, term: Term, columns: Columns) -> None:

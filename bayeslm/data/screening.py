@@ -9,7 +9,6 @@ import numpy as np
 
 from bayeslm.data.columns import Columns
 from bayeslm.data.formula import Formula
-from bayeslm.data.matrix import Matrix
 from bayeslm.errors import BayeslmError, listing
 
 _ROUNDING = 64 * np.finfo(float).eps
@@ -49,7 +48,7 @@ def _identifies_rows(name: str, columns: Columns) -> bool:
     return levels == rows > 3 or levels > max(rows / 2, 20)
 
 
-def constant_columns(matrix: Matrix, intercept: bool, notes: list[str]) -> list[int]:
+def constant_columns(X: np.ndarray, intercept: bool) -> list[int]:
     """The columns that are all 0 or, beside an intercept, constant up to rounding."""
 
     def flat(X: np.ndarray) -> np.ndarray:
@@ -58,13 +57,8 @@ def constant_columns(matrix: Matrix, intercept: bool, notes: list[str]) -> list[
         return high / 2 - low / 2 <= _ROUNDING / 2 * size if intercept else size == 0
 
     # A few rows clear nearly every column, which saves two passes over the data.
-    suspects = np.flatnonzero(flat(matrix.X[:16]))
-    constant = suspects[flat(matrix.X[:, suspects])].tolist()
-    names = [matrix.names[j] for j in constant]
-    names += [term for term, span in matrix.terms.items() if not span]
-    if names:
-        notes.append(f"Left out {listing(names)} for having the same value in every row.")
-    return constant
+    suspects = np.flatnonzero(flat(X[:16]))
+    return suspects[flat(X[:, suspects])].tolist()
 
 
 def require_distinct(names: list[str]) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayeslm.data import bases
 from bayeslm.data.factors import CONTRASTS, Factor
+from bayeslm.data.moments import Moments
 
 
 def number(value: Any) -> np.ndarray:
@@ -55,12 +56,18 @@ def _round(x: Any, decimals: int = 0) -> np.ndarray:
     return np.round(number(x), decimals)
 
 
-def _summary(function: Callable[..., Any]) -> Callable[..., float]:
+def _moments(x: Any) -> Moments:
+    return x if isinstance(x, Moments) else Moments.of(number(x))
+
+
+def _summary(
+    function: Callable[[Any], Any], of: Callable[[Any], Any] = _moments
+) -> Callable[..., float]:
     """A statistic of the training rows, which new rows reuse."""
 
     def call(state: dict[str, Any], x: Any, /) -> float:
         if not state:
-            state["value"] = float(function(number(x)))
+            state["value"] = float(function(of(x)))
         return state["value"]
 
     return call
@@ -70,12 +77,12 @@ def _scale(
     state: dict[str, Any], x: Any, /, center: float = True, scale: float = True, ddof: float = 1
 ) -> np.ndarray:
     """(x − center) / scale, where True means the mean, and the root mean square about it."""
-    x = number(x)
     if not state:
-        shift = float(x.mean() if center is True else center)
-        spread = np.sqrt(np.sum((x - shift) ** 2) / (x.size - ddof)) if scale is True else scale
+        moments = _moments(x)
+        shift = float(moments.mean if center is True else center)
+        spread = moments.spread(shift, ddof) if scale is True else scale
         state.update(center=shift, scale=float(spread) or 1.0)
-    return (x - state["center"]) / state["scale"]
+    return (number(x) - state["center"]) / state["scale"]
 
 
 def _basis(function: Callable[..., bases.Basis]) -> Callable[..., bases.Basis]:
@@ -109,14 +116,21 @@ OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
 }
 
 # These take, as their first argument, a dict in which to keep what they learn in training.
-STATEFUL: dict[str, Callable[..., Any]] = {
+BY_MOMENTS: dict[str, Callable[..., Any]] = {
     "center": partial(_scale, scale=False),
     "scale": _scale,
     "standardize": partial(_scale, ddof=0),
+    "mean": _summary(lambda x: x.mean),
+    "std": _summary(lambda x: x.spread(x.mean, 0)),
+    "sd": _summary(lambda x: x.spread(x.mean, 1)),
+    "min": _summary(lambda x: x.least),
+    "max": _summary(lambda x: x.most),
+}
+STATEFUL: dict[str, Callable[..., Any]] = {
+    **BY_MOMENTS,
+    "median": _summary(np.median, number),
     "poly": _basis(bases.polynomial),
     **{name: _basis(partial(bases.spline, name)) for name in ("bs", "cr", "cc")},
-    **{name: _summary(getattr(np, name)) for name in ("mean", "median", "std", "min", "max")},
-    "sd": _summary(partial(np.std, ddof=1)),
 }
 
 _UFUNCS = (

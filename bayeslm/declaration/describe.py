@@ -33,9 +33,9 @@ def equations(declaration: Declaration) -> list[Equation]:
     slopes = len(design.encoder.names)
     parts = ["α"] * problem.has_intercept + ["Σ xⱼ·βⱼ"] * bool(slopes)
     parts += [f"({term})" for term in group_terms(design)]
-    parts += ["offset"] * (problem.offset is not None)
+    parts += ["offset"] * (design.rows.offset is not None)
     family, response = problem.family, design.encoder.response
-    remarks = ["each row counts as often as its weight"] * (problem.weights is not None)
+    remarks = ["each row counts as often as its weight"] * (design.rows.weights is not None)
     if family.binary:
         event = response.event or ("1" if problem.trials is None else "an event")
         remarks.insert(0, f"μ is the probability of {event}")
@@ -78,8 +78,9 @@ def describe(declaration: Declaration) -> str:
     for line in lines:
         remark = f"    [{line.remark}]" if line.remark else ""
         text.append(f"  {line.left:>{width}} {line.relation} {line.right}{remark}")
-    rows = f"Rows used: {len(problem.y):,} of {len(design.rows.kept):,}"
-    text += ["", rows + ("" if problem.weights is None else f", of total weight {problem.n:,g}")]
+    rows = "Rows used: {:,} of {:,}".format(*design.counts)
+    rows += f", of total weight {problem.n:,g}" * (design.rows.weights is not None)
+    text += ["", rows + ", read in blocks" * bool(design.whole)]
     if references := design.encoder.references:
         levels = (f"{factor} = {level}" for factor, level in references.items())
         text.append(f"Reference levels: {', '.join(levels)}")

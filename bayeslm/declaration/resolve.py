@@ -50,7 +50,7 @@ def coefficient_names(encoder: Encoder) -> tuple[str, ...]:
 
 def likelihood_of(design: Design, family: Family, factor: Factor | None = None) -> Problem:
     """The problem before it has priors."""
-    rows, intercept = design.rows, design.encoder.intercept
+    rows, intercept = design.fitted_rows, design.encoder.intercept
     assert rows.y is not None
     precisions = np.ones(len(rows.y)) if rows.weights is None else rows.weights
     precisions = precisions if rows.sigma is None else precisions / rows.sigma**2

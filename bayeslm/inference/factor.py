@@ -45,18 +45,8 @@ def factorise(X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, centre: 
     w = np.ones(rows) if weights is None else weights
     n = float(w.sum())
     with one_blas_thread():
-        table = np.empty((rows, p + 1), order="F")
-        average = np.r_[w @ X, w @ y] / n
-        np.subtract(X, average[:p] * centre, out=table[:, :p])
-        np.subtract(y, average[p] * centre, out=table[:, p])
-        if centre and np.any(np.abs(average) > 10 * np.abs(table[:64]).max(axis=0)):
-            # A second pass takes out the first mean's rounding error, which timestamps make large.
-            leftover = w @ table / n
-            table -= leftover
-            average += leftover
-        if weights is not None:
-            table *= np.sqrt(w)[:, None]
-        table = _triangle(table) if rows > p else table
+        average, table = centred(X, y, weights, centre)
+        table = triangle(table)
         rms = norms(table) / np.sqrt(n)
         mean = average if centre else np.zeros(p + 1)
         sd = rms if centre else _sd(X, w, average[:p], rms[:p])
@@ -72,6 +62,26 @@ def factorise(X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, centre: 
     return Factor(
         n, mean[:p], sd[:p], float(mean[p]), float(rms[p]), R, z, rss, unexplained, tolerance
     )
+
+
+def centred(
+    X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, centre: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of [X y], and √w·[X y], from which that mean was first taken if `centre`."""
+    rows, p = X.shape
+    w = np.ones(rows) if weights is None else weights
+    table, n = np.empty((rows, p + 1), order="F"), w.sum()
+    average = np.r_[w @ X, w @ y] / n
+    np.subtract(X, average[:p] * centre, out=table[:, :p])
+    np.subtract(y, average[p] * centre, out=table[:, p])
+    if centre and np.any(np.abs(average) > 10 * np.abs(table[:64]).max(axis=0)):
+        # A second pass takes out the first mean's rounding error, which timestamps make large.
+        leftover = w @ table / n
+        table -= leftover
+        average += leftover
+    if weights is not None:
+        table *= np.sqrt(w)[:, None]
+    return average, table
 
 
 def compress(
@@ -100,14 +110,25 @@ def _sd(X: np.ndarray, w: np.ndarray, mean: np.ndarray, rms: np.ndarray) -> np.n
     return np.where(sd > 1e-12 * rms, sd, rms)
 
 
-def _triangle(table: np.ndarray) -> np.ndarray:
-    """The R of a QR decomposition, through the faster Gram matrix where that is accurate."""
-    upper, failed = linalg.lapack.dpotrf(linalg.blas.dsyrk(1.0, table, trans=1))
-    if not failed:
-        inverse, _ = linalg.lapack.dtrtri(upper / norms(upper))
-        if norms(inverse.T).max() < _GRAM_CONDITION:
-            return upper
-    width = table.shape[1]
+def triangle(table: np.ndarray, exact: bool = False) -> np.ndarray:
+    """The R of a tall table's QR, through the faster Gram matrix where that is accurate.
+
+    A table that is not tall is its own answer. `exact` is for a step that is repeated many times.
+    """
+    rows, width = table.shape
+    if rows < width:
+        return table
+    if not exact:
+        gram = table.T @ table
+        # A column of zeros, such as a level that a block lacks, is no sign of dependence.
+        empty = np.flatnonzero(np.diag(gram) == 0)
+        gram[empty, empty] = 1.0
+        upper, failed = linalg.lapack.dpotrf(gram)
+        if not failed:
+            inverse, _ = linalg.lapack.dtrtri(upper / norms(upper))
+            upper[empty, empty] = 0.0
+            if norms(inverse.T).max() < _GRAM_CONDITION:
+                return upper
     packed, _, _ = linalg.lapack.dgeqrt(min(width, 32), table, overwrite_a=True)
     return np.triu(packed[:width])
 

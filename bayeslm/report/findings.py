@@ -46,7 +46,7 @@ def findings(fit: "Fit") -> list[str]:
     low, middle, high = np.quantile(fit.r_squared(), [0.025, 0.5, 0.975])
     if low > 0:  # With very heavy tails there is no variance to explain.
         subject = (
-            "The model" if declaration.problem.offset is None else "With its offset, the model"
+            "The model" if declaration.design.rows.offset is None else "With its offset, the model"
         )
         interval = f" (95% interval {_percent(low)} to {_percent(high)})" * bool(low <= 0.995)
         sentences.append(
@@ -100,7 +100,7 @@ def opening(fit: "Fit") -> str:
     encoder = design.encoder
     text = (
         f"The model relates {encoder.response.name} to {count(len(encoder.variables), 'predictor')}"
-        f", using {count(len(design.rows.X), 'row')}. Given the model and the data, a quantity "
+        f", using {count(design.counts[0], 'row')}. Given the model and the data, a quantity "
         "lies in its 95% interval with probability 95%."
     )
     if encoder.names:

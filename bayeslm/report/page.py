@@ -39,6 +39,7 @@ def write_report(
                 and problem.family.least_squares
                 and not problem.groups
                 and rows >= 20
+                and not fit.model.declaration.design.whole
             )
         mode = (
             [sections.map_against_posterior, sections.map_check]

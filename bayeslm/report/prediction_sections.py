@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from bayeslm.data import frames
 from bayeslm.data.formula import as_written, columns_of
 from bayeslm.report.blocks import Block, Section, Text, grid, picture
 from bayeslm.report.figures.coefficients import standardised
@@ -62,7 +63,7 @@ def comparison(found: Comparison) -> Section:
 
 
 def predictions(fit: "Fit", new: Any) -> Section:
-    table = fit.predict(new)
+    table = fit.predict(frames.as_frame(new) if frames.source_of(new) else new)
     headers = {
         "mean": "Expected",
         "mean_lower": "2.5%",

@@ -46,11 +46,17 @@ def in_order(fit: "Fit", table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
 def data_used(fit: "Fit") -> Section:
     design = fit.model.declaration.design
     source = f" of {Path(design.source).name}" if design.source else ""
-    given = count(len(design.rows.kept), "row")
-    used = f"The model uses {len(design.rows.X):,} of the {given}{source}."
+    given = count(design.counts[1], "row")
+    used = f"The model uses {design.counts[0]:,} of the {given}{source}."
     weights = design.rows.weights
     if weights is not None:
-        used += f" Their weights, which count as repeats, add up to {weights.sum():,g}."
+        total = fit.model.declaration.problem.n
+        used += f" Their weights, which count as repeats, add up to {total:,g}."
+    if design.whole:
+        used += (
+            " They were read in blocks. The estimates use them all, while the rest of this "
+            f"section, and the checks of single rows, use a random {len(design.frame):,}."
+        )
     blocks: list[Block] = [Text(used), Bullets(design.notes)]
     factors = [
         name

@@ -9,7 +9,7 @@ import numpy as np
 from bayeslm.declaration.resolve import Declaration
 from bayeslm.errors import BayeslmError, listing
 from bayeslm.results.display import Checked, Table, Verdict
-from bayeslm.results.predictive import mean_and_error, weights_of
+from bayeslm.results.predictive import total_and_error, weights_of
 
 if TYPE_CHECKING:
     from bayeslm.fit import Fit
@@ -72,12 +72,11 @@ def compare(fits: Mapping[str, "Fit"]) -> Comparison:
         )
     loos = dict(sorted(((n, f.loo()) for n, f in fits.items()), key=lambda pair: -pair[1].elpd))
     weights = weights_of(fits[first].model.declaration.design.rows)
-    top = next(iter(loos.values())).elpd_i.values
+    top, n = next(iter(loos.values())), fits[first].model.declaration.problem.n
     rows = []
     for loo in loos.values():
-        difference, error = (
-            weights.sum() * v for v in mean_and_error(loo.elpd_i.values - top, weights)
-        )
+        difference = loo.elpd - top.elpd
+        _, error = total_and_error(loo.elpd_i.values - top.elpd_i.values, weights, n)
         tie = -difference < max(2 * error, SMALL_DIFFERENCE)
         rows.append((loo.elpd, loo.se, loo.p, difference, error, tie))
     table = Table(rows, list(loos), ["elpd", "se", "p_loo", "elpd_diff", "dse", "tie"])
@@ -100,19 +99,22 @@ def require_same_outcomes(name: str, one: Declaration, other_name: str, other: D
         raise BayeslmError(
             f"{refusal} their responses, {a.name} and {b.name}, cannot be put in the same units."
         )
-    sizes = [len(design.rows.X) for design in designs]
+    sizes = [design.counts[0] for design in designs]
     if sizes[0] != sizes[1]:
         raise BayeslmError(
             f"{refusal} they use {sizes[0]:,} and {sizes[1]:,} rows. Fit both to the same rows; "
             "missing values leave different ones out."
         )
+    if bool(designs[0].whole) != bool(designs[1].whole):
+        raise BayeslmError(f"{refusal} only one was read in blocks. Give both the same data.")
     y, other_y = (
-        d.encoder.response.inverse(y) if d.encoder.response.invertible else y
-        for d, y in zip(designs, (one.problem.y, other.problem.y), strict=True)
+        response.inverse(np.asarray(d.rows.y)) if response.invertible else np.asarray(d.rows.y)
+        for d, response in zip(designs, (a, b), strict=True)
     )
     if not np.allclose(y, other_y, rtol=1e-9, atol=1e-9 * np.ptp(y)):
         cause = (
             "different rows, or rows in another order"
+            + " or in other blocks" * bool(designs[0].whole)
             if a.column == b.column
             else "different responses"
         )

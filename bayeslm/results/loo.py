@@ -7,18 +7,26 @@ import xarray as xr
 from arviz_stats.base import array_stats
 from arviz_stats.utils import ELPDDataLOO
 
+from bayeslm.data.design import Rows
 from bayeslm.declaration.resolve import Declaration
 from bayeslm.errors import BayeslmError, listing
-from bayeslm.families.base import Given
+from bayeslm.families.base import Family, Given
 from bayeslm.inference.integrated_loo import conditional_predictions
-from bayeslm.inference.problem import Problem
 from bayeslm.results.display import Verdict, count, number
-from bayeslm.results.predictive import Part, Predictive, log_mean_exp, mean_and_error, weights_of
+from bayeslm.results.predictive import (
+    Part,
+    Predictive,
+    log_mean_exp,
+    mean_and_error,
+    total_and_error,
+    weights_of,
+)
 
 SMOOTH_ALL_UP_TO = 2000
 """With more rows than this, only weights that reach `FLAT_WEIGHT` times their mean are smoothed."""
 FLAT_WEIGHT = 3.0
 INTEGRATED_DRAWS = 1000
+_LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
 
 
 @dataclass(kw_only=True, repr=False)
@@ -50,18 +58,17 @@ class Loo(ELPDDataLOO):
 class _Pointwise:
     """Each row's elpd and Pareto k, and the PIT of the rows at the positions `checked`."""
 
-    def __init__(
-        self, problem: Problem, weights: np.ndarray, checked: np.ndarray, r_eff: float, seed: int
-    ):
+    def __init__(self, family: Family, rows: Rows, checked: np.ndarray, r_eff: float, seed: int):
         self.rng = np.random.default_rng(seed)
-        self.family, self.y, self.r_eff = problem.family, problem.y, r_eff
+        assert rows.y is not None
+        self.family, self.y, self.r_eff, weights = family, rows.y, r_eff, weights_of(rows)
         self.share = np.minimum(weights, 1.0)  # One observation is left out, not all of a weight.
         self.checked = np.isin(np.arange(len(weights)), checked)
         self.elpd, self.k, self.pit = np.full((3, len(weights)), np.nan)
 
     @np.errstate(all="ignore")
     def estimate(self, part: Part, given: Given, smooth_all: bool) -> np.ndarray:
-        """Fill in some rows, and return their log predictive density with no row left out."""
+        """Fill in some rows, and return their log mean density and mean log density in the fit."""
         y, share = self.y[part, None], self.share[part, None]
         likelihood = self.family.log_likelihood(y, given)
         top = likelihood.max(axis=1)
@@ -85,7 +92,7 @@ class _Pointwise:
         )
         pit[rows] = np.einsum("ij,ij->i", weights[rows], below) / total[rows]
         self.elpd[part], self.k[part], self.pit[part] = elpd, k, pit
-        return top + np.log(density.mean(axis=1))
+        return np.array([top + np.log(density.mean(axis=1)), likelihood.mean(axis=1)])
 
 
 def leave_one_out(
@@ -101,10 +108,10 @@ def leave_one_out(
     weights, draws = weights_of(rows), len(predictive.beta)
     if draws < 100:
         raise BayeslmError(f"Leave-one-out needs at least 100 draws, and this fit has {draws}.")
-    found = _Pointwise(problem, weights, checked, r_eff, seed)
-    fitted = np.empty(len(weights))
+    found = _Pointwise(problem.family, rows, checked, r_eff, seed)
+    fitted, whole = np.empty((2, len(weights))), declaration.design.whole
     for part, given in predictive.blocks(rows):
-        fitted[part] = found.estimate(part, given, len(weights) <= SMOOTH_ALL_UP_TO)
+        fitted[:, part] = found.estimate(part, given, len(weights) <= SMOOTH_ALL_UP_TO)
     good_k = min(1 - 1 / np.log10(draws), 0.7)
     influence = found.k.copy()
 
@@ -115,6 +122,7 @@ def leave_one_out(
         and problem.family.least_squares
         and not problem.groups
         and problem.known_sd is None
+        and not whole
     ):
         keep = predictive.thinning(INTEGRATED_DRAWS)
         kept = predictive.beta[keep], predictive.noise[keep], scales[keep]
@@ -126,19 +134,26 @@ def leave_one_out(
         over = np.flatnonzero(k > good_k)
         return rows.index[over[np.argsort(-k[over])]].tolist()
 
-    effective = float(weights @ (fitted - found.elpd))
+    effective = problem.n * mean_and_error(fitted[0] - found.elpd, weights)[0]
     response = declaration.design.encoder.response
     converted = response.invertible and not problem.family.discrete
-    elpd_i = found.elpd + (response.log_jacobian(problem.y) if converted else 0.0)
-    elpd, se = (problem.n * value for value in mean_and_error(elpd_i, weights))
+    elpd_i = found.elpd + (response.log_jacobian(found.y) if converted else 0.0)
+    elpd, se = total_and_error(elpd_i, weights, problem.n)
+    if whole:
+        # The difference estimator of Magnusson et al. (2020): the sample gives only the small gap
+        # between the elpd and the mean log density, whose total over every row is known.
+        theta = problem.parameters(predictive.beta)
+        elpd = problem.log_likelihood(theta, predictive.noise, 1.0).mean()
+        elpd += (whole.log_jacobian if converted else 0.0) - whole.log_sds
+        elpd += problem.n * (mean_and_error(found.elpd - fitted[1], weights)[0] - _LOG_ROOT_TWO_PI)
     influential, unreliable = labels(influence), labels(found.k)
     coords = {"row": rows.index.to_numpy()}
     return Loo(
-        elpd=elpd,
+        elpd=float(elpd),
         se=se,
         p=effective,
         n_samples=draws,
-        n_data_points=len(weights),
+        n_data_points=declaration.design.counts[0],
         scale="log",
         warning=bool(unreliable),
         good_k=good_k,
@@ -147,16 +162,20 @@ def leave_one_out(
         influential=influential,
         unreliable=unreliable,
         pit=np.clip(found.pit[checked], 0, 1),
-        verdict=_verdict(elpd, se, effective, influential, unreliable),
+        verdict=_verdict(elpd, se, effective, influential, unreliable, len(weights) * bool(whole)),
     )
 
 
-def _verdict(elpd: float, se: float, p: float, influential: list, unreliable: list) -> Verdict:
+def _verdict(
+    elpd: float, se: float, p: float, influential: list, unreliable: list, sampled: int
+) -> Verdict:
     details = [
         f"The expected log predictive density (elpd) is {elpd:,.1f}, with standard error "
         f"{number(se, 3)}. Higher is better, and it has meaning only beside another model's.",
         f"The model behaves as if it had {number(p, 3)} free parameters.",
     ]
+    if sampled:
+        details.append(f"Of the single rows, only a random {sampled:,} were examined.")
     if influential:
         details.append(
             f"{count(len(influential), 'row')} would move the fit a long way if left out: "

@@ -16,7 +16,7 @@ from bayeslm.inference.separation import separating
 from bayeslm.priors.base import PenaltyPrior
 from bayeslm.results.display import Shown, Table, Verdict, count, number
 from bayeslm.results.posterior import Outline
-from bayeslm.results.prediction import Predictor, encode
+from bayeslm.results.prediction import Predictor
 from bayeslm.results.predictive import Predictive, group_draws
 
 NO_MODE = (
@@ -268,7 +268,8 @@ class Mode(Shown):
             np.array([self.point.shape]),
             groups,
         )
-        return Predictor(single, encoder, 0).plug_in(encode(encoder, family, new, **columns))
+        predictor = Predictor(single, encoder, 0)
+        return predictor.apply(predictor.plug_in, new, **columns)
 
     def _shown(self) -> tuple[Table, Verdict]:
         shape = self.point.problem.family.shape

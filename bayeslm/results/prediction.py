@@ -1,14 +1,20 @@
 """Predictions for new rows, in the response's own units."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayeslm.data import frames
+from bayeslm.data.columns import require_columns
 from bayeslm.data.design import Rows
 from bayeslm.data.encoder import Encoder
+from bayeslm.data.formula import columns_of
+from bayeslm.data.rows import Losses
 from bayeslm.declaration.validity import require_possible
 from bayeslm.errors import BayeslmError, unknown, warn, whole
 from bayeslm.families.base import Family, Given
@@ -37,12 +43,19 @@ class NewRows:
         return full
 
 
-def encode(encoder: Encoder, family: Family, new: Any, **columns: Any) -> NewRows:
+def encode(
+    encoder: Encoder,
+    family: Family,
+    new: Any,
+    losses: list[Losses] | None = None,
+    /,
+    **columns: Any,
+) -> NewRows:
     for name in columns.keys() - {"offset", "trials", "sigma", "weights", "response", "y"}:
         raise unknown("keyword", name, ("offset", "trials", "sigma", "weights"))
-    if frames.is_path(new) or encoder.inputs is None:
+    if frames.is_path(new) or frames.source_of(new) or encoder.inputs is None:
         new = frames.as_frame(new)
-    rows = encoder.encode(new, **columns)
+    rows = encoder.encode(new, losses=losses, **columns)
     require_possible(family, rows, encoder.response.name)
     labelled = isinstance(new, pd.DataFrame | pd.Series) and len(new) == len(rows.kept)
     return NewRows(rows, new.index if labelled else pd.RangeIndex(len(rows.kept)))
@@ -111,14 +124,36 @@ class Predictor:
             )
         return out
 
-    def table(self, new: NewRows, prob: float) -> Table:
+    def apply(self, method: Callable[[NewRows], Any], new: Any, **columns: Any) -> Any:
+        """`method` of the rows of `new`, a block at a time if it comes in blocks."""
         self._explain_units()
+        encoder, family = self.encoder, self.predictive.family
+        if not (source := frames.source_of(new)):
+            known = isinstance(new, NewRows)
+            return method(new if known else encode(encoder, family, new, **columns))
+        for role, value in columns.items():
+            if np.ndim(value):
+                raise BayeslmError(
+                    f"With data in blocks, {role}= is a column's name or one number."
+                )
+        named = [v for v in (encoder.sources | columns).values() if isinstance(v, str)]
+        used = {*encoder.variables, *columns_of(encoder.parsed.offsets), *named}
+        require_columns(encoder.variables, source.header)
+        losses: list[Losses] | None = None if source.lazy else []
+        found = source.transform(
+            lambda frame: method(encode(encoder, family, frame, losses, **columns)),
+            [name for name in source.header if name in used] or source.header[:1],
+        )
+        for note in reduce(add, losses).notes() if losses else ():
+            warn(note)
+        return found
+
+    def table(self, new: NewRows, prob: float) -> Table:
         columns = ["mean", "mean_lower", "mean_upper", "lower", "upper"]
         return Table(new.spread(self.intervals(new.rows, prob)), new.index, columns)
 
     def plug_in(self, new: NewRows) -> pd.Series:
         """The prediction of a single draw."""
-        self._explain_units()
         values = self.expected(self.predictive.at(new.rows, slice(None)))[:, 0]
         return pd.Series(new.spread(values), index=new.index, name="map")
 

@@ -124,6 +124,12 @@ def mean_and_error(values: np.ndarray, weights: np.ndarray) -> tuple[float, floa
     return float(mean), float(np.sqrt(variance / n))
 
 
+def total_and_error(values: np.ndarray, weights: np.ndarray, n: float) -> tuple[float, float]:
+    """The total over n rows and its standard error, from those rows or from a sample of them."""
+    mean, error = mean_and_error(values, weights)
+    return n * mean, float(error * np.sqrt(n * weights.sum()))
+
+
 def log_mean_exp(values: np.ndarray) -> np.ndarray:
     """The log of each row's mean of exp(values)."""
     top = values.max(axis=1)

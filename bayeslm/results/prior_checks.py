@@ -34,8 +34,9 @@ def check_prior(declaration: Declaration, seed: int) -> PriorCheck:
     predictive = Predictive.of(
         problem.family, declaration.design.encoder, draw_prior(problem, criticism.DRAWS, rng)
     )
+    assert rows.y is not None
     part = criticism.representative(rows, rng)
-    y, simulated = problem.y[part], problem.family.simulate(rng, predictive.at(rows, part))
+    y, simulated = rows.y[part], problem.family.simulate(rng, predictive.at(rows, part))
     features: dict[str, Any] = {"mean": np.mean, "standard deviation": np.std}
     table, flagged = criticism.feature_table(
         {name: (f(y), f(simulated, axis=0)) for name, f in features.items()}
@@ -70,9 +71,15 @@ def sensitivity(
 ) -> Checked:
     """How far each posterior moves when the prior or the likelihood is raised to a power near 1."""
     problem, rows = declaration.problem, declaration.design.rows
-    weights, likelihood = weights_of(rows), np.zeros(len(predictive.beta))
-    for part, given in predictive.blocks(rows):
-        likelihood += weights[part] @ problem.family.log_likelihood(problem.y[part, None], given)
+    if problem.family.least_squares and not problem.groups:
+        theta = problem.parameters(predictive.beta)
+        likelihood = problem.log_likelihood(theta, predictive.noise, 1.0)
+    else:
+        weights, family = weights_of(rows), problem.family
+        likelihood = sum(
+            weights[part] @ family.log_likelihood(problem.y[part, None], given)
+            for part, given in predictive.blocks(rows)
+        )
     parameters = draws.parameters()
     columns = {
         "prior": _power_scale(parameters, _log_prior(declaration, draws, predictive)),

@@ -21,7 +21,9 @@ def sample_baseline(declaration: Declaration, seed: int) -> Draws:
     """Draws of the default model with an intercept and no predictor, on the same rows."""
     design = declaration.design
     outline = Outline.of(declaration).without_predictors()
-    null = replace(design, encoder=outline.encoder, rows=_without_predictors(design.rows))
+    null = replace(
+        design, encoder=outline.encoder, rows=_without_predictors(design.fitted_rows), whole=None
+    )
     # The model's own intercept prior is what makes a response with one outcome usable.
     priors = (
         Priors(intercept=declaration.priors.intercept)

@@ -12,6 +12,7 @@ from bayeslm.errors import BayeslmError, listing, whole
 from bayeslm.inference.problem import Problem
 from bayeslm.inference.projection import forward_search, project
 from bayeslm.inference.samplers.choice import brief_run
+from bayeslm.inference.threads import refits
 from bayeslm.inference.variances import prior_variances
 from bayeslm.results.display import Checked, Table, Verdict, count
 from bayeslm.results.predictive import Predictive, mean_and_error
@@ -91,13 +92,15 @@ def select(
     named = {name: np.array(c) + first for name, c in declaration.design.encoder.terms.items() if c}
     if not problem.family.least_squares or problem.groups or not named:
         raise BayeslmError("Selection needs a Gaussian model with predictors and no group effects.")
+    declaration.design.require_every_row("Selection")
     if whole("folds", folds, 2) > len(problem.y) / 2:
         raise BayeslmError(f"{folds} folds need at least {2 * folds} rows.")
     names, terms = list(named), list(named.values())
     most = min(MOST_TERMS if most is None else whole("max_terms", most, 1), len(terms))
     losses = np.empty((len(problem.y), most + 2))
-    for train, test in KFold(folds, shuffle=True, random_state=seed % 2**32).split(problem.y):
-        losses[test] = _fold_losses(problem, terms, most, train, test)
+    splits = list(KFold(folds, shuffle=True, random_state=seed % 2**32).split(problem.y))
+    found = refits(_fold_losses, ((problem, terms, most, *split) for split in splits))
+    losses[np.concatenate([test for _, test in splits])] = np.vstack(found)
 
     theta, weights = problem.parameters(predictive.beta), problem.row_weights
     order = forward_search(problem, theta.mean(axis=0), terms, most)

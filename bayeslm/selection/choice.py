@@ -99,6 +99,7 @@ def choose(
         curve, chosen, form = marginal_curve(declaration)
         return PenaltyChoice(method, model_of(with_prior(declaration, **form)), curve, chosen)
 
+    declaration.design.require_every_row("Cross-validation", ', or use method="marginal"')
     open_ended = with_prior(declaration, penalty=1.0)
     values = penalties_for(open_ended, penalties)
     if method == "loo":

@@ -50,7 +50,14 @@ def _log_evidence(declaration: Declaration) -> float:
             "The marginal likelihood falls as a prior widens, and the default prior is wide on "
             "purpose. Give a prior that you believe."
         )
-    jacobian = problem.row_weights @ response.log_jacobian(problem.y) if response.invertible else 0
+    if whole := declaration.design.whole:
+        # The condensed rows have the likelihood of all the rows, but not its constant.
+        sds = 0.0 if problem.known_sd is None else problem.row_weights @ np.log(problem.known_sd)
+        jacobian = (whole.log_jacobian if response.invertible else 0) + sds - whole.log_sds
+    else:
+        jacobian = (
+            problem.row_weights @ response.log_jacobian(problem.y) if response.invertible else 0
+        )
     return evidence.log_evidence(problem) + float(jacobian)
 
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from bayeslm.data.design import Design, Rows, from_formula
 from bayeslm.declaration.resolve import Declaration, declare
-from bayeslm.errors import BayeslmError, BayeslmWarning
+from bayeslm.errors import BayeslmError
 from bayeslm.inference.path import path_points, ridge_loo_residuals
+from bayeslm.inference.threads import refits
 from bayeslm.results.predictive import Predictive, mean_and_error
 from bayeslm.selection.penalised import shared_prior
 
@@ -28,13 +29,10 @@ def k_fold(declaration: Declaration, penalties: np.ndarray, folds: int, seed: in
         )
     classes = problem.yes_or_no and folds <= rows / 2
     splitter = (StratifiedKFold if classes else KFold)(folds, shuffle=True, random_state=seed)
-    # A fold's constant columns and extrapolated splines are no news to the user.
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", BayeslmWarning)
         warnings.filterwarnings("ignore", "The least populated class")
-        scored = [
-            _fold(declaration, penalties, *split) for split in splitter.split(problem.X, problem.y)
-        ]
+        splits = splitter.split(problem.X, problem.y)
+        scored = refits(_fold, ((declaration, penalties, *split) for split in splits))
     totals, sizes = (np.array(part) for part in zip(*(s for s in scored if s[1]), strict=True))
     mean = totals.sum(axis=0) / sizes.sum()
     variance = sizes @ (totals / sizes[:, None] - mean) ** 2 / sizes.sum()

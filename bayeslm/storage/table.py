@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayeslm.data.design import Design
+from bayeslm.data.design import Design, Rows, Whole
 from bayeslm.data.encoder import Encoder
+
+_TOTALS = ("given", "used", "log_sds", "log_jacobian")
 
 
 def design_to_group(design: Design) -> tuple[xr.Dataset, dict[str, Any]]:
@@ -36,6 +38,12 @@ def design_to_group(design: Design) -> tuple[xr.Dataset, dict[str, Any]]:
         "file": design.source and design.source.replace("\\", "/").rpartition("/")[2],
         "notes": design.notes,
     }
+    if whole := design.whole:
+        condensed = whole.condensed
+        columns = [condensed.X, condensed.y, condensed.weights, condensed.sigma]
+        table = np.column_stack([column for column in columns if column is not None])
+        variables["condensed"] = (("condensed_row", "condensed_column"), table)
+        described["whole"] = {name: getattr(whole, name) for name in _TOTALS}
     return xr.Dataset(variables), described
 
 
@@ -52,7 +60,13 @@ def design_from_group(group: Any, described: dict[str, Any], encoder: Encoder) -
     }
     rows = encoder.encode(frame, response=True, **arrays)
     rows = replace(rows, kept=group["kept"].values.astype(bool))
-    return Design(encoder, rows, frame, described["file"], tuple(described["notes"]), arrays)
+    whole, p = None, len(encoder.names)
+    if "whole" in described:
+        table = group["condensed"].values
+        y, weights, *sigma = table[:, p:].T
+        condensed = replace(Rows.plain(table[:, :p], y, weights), sigma=sigma[0] if sigma else None)
+        whole = Whole(condensed, **described["whole"])
+    return Design(encoder, rows, frame, described["file"], tuple(described["notes"]), arrays, whole)
 
 
 def _encode(column: pd.Series) -> tuple[np.ndarray, dict[str, Any]]:

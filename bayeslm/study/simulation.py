@@ -16,7 +16,7 @@ from bayeslm.inference.problem import Problem
 from bayeslm.inference.samplers.base import Draws, silent
 from bayeslm.inference.samplers.choice import structured_sampler
 from bayeslm.inference.simulate import draw_prior
-from bayeslm.inference.threads import one_blas_thread
+from bayeslm.inference.threads import refits
 from bayeslm.results.display import Checked, Table, Verdict, count
 from bayeslm.results.posterior import Outline
 from bayeslm.results.predictive import Predictive
@@ -44,6 +44,7 @@ class Simulation:
 def _draw(declaration: Declaration, rng: np.random.Generator) -> tuple[Draws, np.ndarray]:
     """One draw of the parameters, and a response."""
     problem, design = declaration.problem, declaration.design
+    design.require_every_row("Simulation")
     if not np.all(problem.row_weights == 1):
         raise BayeslmError(
             "A weighted row stands for identical repeats, which a prior does not give."
@@ -129,31 +130,14 @@ def calibrate(
         raise BayeslmError("With this link, calibration needs a proper prior on the intercept too.")
     names = Outline.of(declaration).parameters
     common = [name for name in names if name in Outline.of(fitted).parameters]
-    ours, theirs = (
+    places = [
         [found.index(name) for name in common] for found in (names, Outline.of(fitted).parameters)
-    )
-    ranks, plugged = [], []
-    with one_blas_thread():
-        for sequence in np.random.SeedSequence(whole("seed", seed, 0)).spawn(
-            whole("replications", replications, 20)
-        ):
-            rng = np.random.default_rng(sequence)
-            truth, y = _draw(declaration, rng)
-            posterior = _with_response(fitted, y).problem
-            draws = (
-                structured_sampler(posterior, 1, sequence)
-                .run(DRAWS, silent)
-                .parameters()[theirs, 0]
-            )
-            below = np.sum(draws < truth.parameters()[ours, 0], axis=1)
-            ranks.append((below + rng.random(len(common))) / (DRAWS + 1))
-            if (
-                posterior.family.least_squares
-                and posterior.has_mode
-                and not (posterior.learned or posterior.groups)
-                and posterior.size < posterior.n
-            ):
-                plugged.append(_plug_in_covers(posterior, truth.beta[0, 0], ndtri(ends[1])))
+    ]
+    sequences = np.random.SeedSequence(whole("seed", seed, 0))
+    seeds = sequences.spawn(whole("replications", replications, 20))
+    tasks = ((declaration, fitted, *places, ndtri(ends[1]), sequence) for sequence in seeds)
+    ranks, covers = zip(*refits(_replicate, tasks), strict=True)
+    plugged = [covered for covered in covers if covered is not None]
 
     frame = pd.DataFrame(ranks, columns=common)
     table = Table({"p": [stats.kstest(frame[name], "uniform").pvalue for name in common]}, common)
@@ -176,6 +160,27 @@ def calibrate(
         return Calibration(table, Verdict("fail", headline, detail), frame)
     headline = "The posterior is calibrated: true values fall evenly among the draws."
     return Calibration(table, Verdict("pass", headline, detail), frame)
+
+
+def _replicate(
+    declaration: Declaration,
+    fitted: Declaration,
+    ours: list[int],
+    theirs: list[int],
+    z: float,
+    seed: np.random.SeedSequence,
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The ranks of the parameters that the two models share, and `_plug_in_covers` if it can."""
+    rng = np.random.default_rng(seed)
+    truth, y = _draw(declaration, rng)
+    problem = _with_response(fitted, y).problem
+    draws = structured_sampler(problem, 1, seed).run(DRAWS, silent).parameters()[theirs, 0]
+    below = np.sum(draws < truth.parameters()[ours, 0], axis=1)
+    ranks = (below + rng.random(len(ours))) / (DRAWS + 1)
+    simple = problem.has_mode and not (problem.learned or problem.groups)
+    if problem.family.least_squares and simple and problem.size < problem.n:
+        return ranks, _plug_in_covers(problem, truth.beta[0, 0], z)
+    return ranks, None
 
 
 def _plug_in_covers(problem: Problem, beta: np.ndarray, z: float) -> np.ndarray:

@@ -1,0 +1,35 @@
+"""How each block is read: the same columns, as the same kinds, with the same rows left out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslm.data.columns import Columns
+from bayeslm.data.formula import Formula, columns_of
+from bayeslm.data.kinds import Kind
+from bayeslm.data.rows import Losses, attach, usable
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`given` holds the weights, the offset and the known sds, each a column's name or a number."""
+
+    formula: Formula
+    kinds: Mapping[str, Kind]
+    given: Mapping[str, Any]
+
+    @cached_property
+    def names(self) -> list[str]:
+        named = [value for value in self.given.values() if isinstance(value, str)]
+        return list(columns_of([*self.formula.all_atoms, *named]))
+
+    def usable(self, frame: pd.DataFrame) -> tuple[Columns, dict[str, str], np.ndarray, Losses]:
+        """The usable rows' columns, each role's column, the mask of those rows, and the rest."""
+        kinds = {name: self.kinds.get(name, "number") for name in self.names}
+        columns, roles = attach(Columns.gather(frame, self.names, kinds, []), self.given)
+        columns, kept, losses = usable(columns, roles)
+        return columns, roles, kept, losses
