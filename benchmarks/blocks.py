@@ -6,18 +6,19 @@ The files are written if the folder is not there: 3.4 GB for 20,000,000 rows. Ea
 its own process, and libraries are imported before the clock starts.
 """
 
+import multiprocessing
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pyarrow.dataset as ds
+import pandas as pd
 import pyarrow.parquet as pq
 
 import bayeslm as blm
-from bayeslm.inference.threads import cores
 from benchmarks.memory import peak_megabytes
 
 FILES, COLUMNS = 20, 20
@@ -34,18 +35,10 @@ def write(folder: Path, rows: int) -> None:
         part.to_parquet(folder / f"part-{i}.parquet", index=False)
 
 
-def read_dataset(folder: Path) -> None:
-    for _ in ds.dataset(folder).to_batches(columns=numbers()):
-        pass
-
-
-def read_files(folder: Path) -> None:
-    def read(path: Path) -> None:
-        for _ in pq.ParquetFile(path).iter_batches(columns=numbers(), use_threads=False):
-            pass
-
-    with ThreadPoolExecutor(cores()) as pool:
-        list(pool.map(read, folder.iterdir()))
+def read_each(reader: Callable, folder: Path) -> None:
+    """Both readers use every core."""
+    for path in folder.iterdir():
+        reader(path, columns=numbers())
 
 
 def numbers() -> list[str]:
@@ -65,8 +58,8 @@ def fit_dask(folder: Path) -> None:
 
 
 TASKS = {
-    "Reading, by pyarrow.dataset": read_dataset,
-    "Reading, a file on each core": read_files,
+    "Reading each file with pyarrow": partial(read_each, pq.read_table),
+    "Reading each file with pandas": partial(read_each, pd.read_parquet),
     "MAP and posterior, from the folder": fit,
     "The same, from a Dask frame": fit_dask,
     "From the folder, with a factor too": lambda folder: fit(folder, "y ~ ."),
@@ -87,8 +80,10 @@ def measure(folder: Path, task: str) -> None:
 
 
 def main(folder: Path, rows: int) -> None:
-    if not folder.exists():
-        write(folder, rows)
+    if not folder.exists():  # Elsewhere, as a child would inherit this process's peak of memory.
+        writer = multiprocessing.Process(target=write, args=(folder, rows))
+        writer.start()
+        writer.join()
     found = {}
     for task in TASKS:
         command = [sys.executable, "-m", "benchmarks.blocks", str(folder), task]

@@ -36,11 +36,8 @@ class Timing:
 
 
 def least_ess(posterior: Any) -> float:
-    names = [
-        name
-        for name in ("intercept", "beta", "sigma", "nu", "alpha", "group_parameter")
-        if name in posterior
-    ]
+    wanted = ("intercept", "beta", "sigma", "nu", "alpha", "scale")
+    names = [name for name in posterior if name in wanted or name.startswith("group_parameter")]
     return min(float(az.ess(posterior.to_dataset()[[name]])[name].min()) for name in names)
 
 

@@ -67,10 +67,11 @@ def _condensed(
     assert found.scatter is not None
     notes += design.unit_notes(reading.kinds)
 
-    sample, roles, kept, _ = reading.usable(found.sample.frame)
+    drawn = found.sample.frame()
+    sample, roles, kept, _ = reading.usable(drawn)
     known = sample
     if witnesses is not None:
-        known = reading.usable(stacked([witnesses, found.sample.frame]))[0]
+        known = reading.usable(stacked([witnesses, drawn]))[0]
     encoder, _ = design.learn(reading.formula, known, given, state, False, event, notes)
     if np.isnan(found.sums[2]):
         encoder = replace(encoder, response=replace(encoder.response, steps=None))

@@ -30,6 +30,8 @@ class Reading:
     def usable(self, frame: pd.DataFrame) -> tuple[Columns, dict[str, str], np.ndarray, Losses]:
         """The usable rows' columns, each role's column, the mask of those rows, and the rest."""
         kinds = {name: self.kinds.get(name, "number") for name in self.names}
-        columns, roles = attach(Columns.gather(frame, self.names, kinds, []), self.given)
+        columns, roles = attach(
+            Columns.gather(frame, self.names, kinds, [], borrow=True), self.given
+        )
         columns, kept, losses = usable(columns, roles)
         return columns, roles, kept, losses

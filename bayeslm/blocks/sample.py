@@ -7,35 +7,44 @@ import pandas as pd
 
 from bayeslm.data.sources import Place, stacked
 
-ROWS = 20_000
+ROWS = 10_000
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Each row draws a ticket by its place alone, and the `ROWS` lowest tickets are kept."""
+    """Each row draws a ticket by its place alone, and the `ROWS` lowest tickets win.
 
-    frame: pd.DataFrame
-    tickets: np.ndarray
+    Losers are weeded out only now and then. No ticket above `bar` can win.
+    """
+
+    parts: list[tuple[pd.DataFrame, np.ndarray]]
+    bar: float = 1.0
 
     @classmethod
     def of(cls, frame: pd.DataFrame, place: Place, eligible: np.ndarray | None = None) -> "Sample":
         tickets = np.random.default_rng(place).random(len(frame))
-        if eligible is not None:
+        if eligible is not None and not eligible.all():
             tickets[~eligible] = np.inf
-        return cls(frame, tickets)._below(_last_kept(tickets))
+        return cls([(frame, tickets)])
 
     def __add__(self, other: "Sample") -> "Sample":
-        last = _last_kept(np.r_[self.tickets, other.tickets])
-        one, two = self._below(last), other._below(last)
-        return Sample(stacked([one.frame, two.frame]), np.r_[one.tickets, two.tickets])
+        bar = min(self.bar, other.bar)
+        both = Sample(self.parts + other._below(bar), bar)
+        return both._winners() if sum(len(t) for _, t in both.parts) > 3 * ROWS else both
 
-    def _below(self, last: float) -> "Sample":
-        kept = np.flatnonzero(self.tickets <= last)
-        return Sample(self.frame.take(kept), self.tickets[kept])
+    def frame(self) -> pd.DataFrame:
+        return self._winners().parts[0][0]
 
+    def _below(self, bar: float) -> list[tuple[pd.DataFrame, np.ndarray]]:
+        kept = (np.flatnonzero(tickets <= bar) for _, tickets in self.parts)
+        return [(f.take(at), t[at]) for (f, t), at in zip(self.parts, kept, strict=True)]
 
-def _last_kept(tickets: np.ndarray) -> float:
-    return 1.0 if len(tickets) <= ROWS else min(np.partition(tickets, ROWS - 1)[ROWS - 1], 1.0)
+    def _winners(self) -> "Sample":
+        tickets, bar = np.concatenate([tickets for _, tickets in self.parts]), self.bar
+        if len(tickets) > ROWS:
+            bar = min(bar, np.partition(tickets, ROWS - 1)[ROWS - 1])
+        frames, kept = zip(*self._below(bar), strict=True)
+        return Sample([(stacked(frames), np.concatenate(kept))], bar)
 
 
 @dataclass(frozen=True)
@@ -54,9 +63,9 @@ class Survey:
         return Survey(self.sample + other.sample, examples)
 
     def frame(self) -> pd.DataFrame:
-        unseen = self.sample.frame.isna().all()
-        needed = self.examples.loc[:, unseen].notna().any(axis=1)
-        return stacked([self.sample.frame, self.examples[needed.to_numpy()]])
+        sample = self.sample.frame()
+        needed = self.examples.loc[:, sample.isna().all()].notna().any(axis=1)
+        return stacked([sample, self.examples[needed.to_numpy()]])
 
 
 def _examples(frame: pd.DataFrame) -> pd.DataFrame:

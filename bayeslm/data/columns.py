@@ -38,8 +38,13 @@ class Columns:
         kinds: Mapping[str, Kind],
         notes: list[str],
         labels: Collection[str] = (),
+        *,
+        borrow: bool = False,
     ) -> Self:
-        """Take `names` from `frame`, as `kinds` where given. Text in `labels` stays text."""
+        """Take `names` from `frame`, as `kinds` where given. Text in `labels` stays text.
+
+        With `borrow` the numbers may stay in the frame's own memory.
+        """
         header = frame.columns.tolist()
         wanted = dict.fromkeys(names)
         require_columns(wanted, dict.fromkeys(header))
@@ -64,7 +69,7 @@ class Columns:
             others[name] = clean(frame.iloc[:, j], name, kind, notes)
         values = frame.take(list(numeric.values()), axis=1).to_numpy(float)
         # pandas marks a view of the user's memory read-only, so this copies only where it must.
-        block = np.require(values.T, requirements=["C", "W"])
+        block = np.require(values.T, requirements=["C"] if borrow else ["C", "W"])
         return cls(frame.index, block, {name: i for i, name in enumerate(numeric)}, others)
 
     def kinds(self) -> dict[str, Kind]:
@@ -96,7 +101,7 @@ class Columns:
     def not_finite(self) -> list[str]:
         """The columns that may have a missing or an infinite value."""
         with np.errstate(all="ignore"):
-            finite = np.isfinite(self.block.sum(axis=1)).tolist()
+            finite = np.isfinite(np.dot(self.block, np.ones(len(self.index)))).tolist()
         return [name for name, i in self.at.items() if not finite[i]] + list(self.others)
 
     def missing(self, name: str) -> np.ndarray:

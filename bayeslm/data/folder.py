@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from bayeslm.data.sources import Digest, Source, digest_piece
 from bayeslm.errors import BayeslmError, listing, warn
 
-_PIECE_BLOCKS = 4
+_PIECE_BLOCKS = 8
 
 
 @dataclass(frozen=True)
@@ -34,13 +34,14 @@ class _Piece:
         labels = [name for name in _index_columns(schema) if not name.startswith("__")]
         fields = [schema.field(name) for name in (*columns, *labels)]
         row = self.first
-        with _reading(self.path), pq.ParquetFile(self.path, buffer_size=2**20) as file:
+        with (
+            _reading(self.path),
+            pq.ParquetFile(self.path, buffer_size=2**16, pre_buffer=False) as file,
+        ):
             stored = [field.name for field in fields if field.name in file.schema_arrow.names]
             for batch in file.iter_batches(self.size, self.groups, stored, use_threads=False):
                 arrays = [self._column(batch, field) for field in fields]
-                frame = pa.table(arrays, [field.name for field in fields]).to_pandas(
-                    use_threads=False
-                )
+                frame = _to_pandas(pa.record_batch(arrays, [field.name for field in fields]))
                 frame.index = pd.RangeIndex(row, row := row + len(batch), name="row")
                 yield frame.set_index(labels) if labels else frame
 
@@ -48,6 +49,13 @@ class _Piece:
         if field.name in batch.schema.names:
             return batch[field.name].cast(field.type, safe=False)
         return pa.repeat(pa.scalar(self.keys.get(field.name), field.type), len(batch))
+
+
+def _to_pandas(batch: pa.RecordBatch) -> pd.DataFrame:
+    if all(kind == pa.float64() for kind in batch.schema.types):  # Twice as fast.
+        values = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+        return pd.DataFrame(values, columns=batch.schema.names, copy=False)
+    return batch.to_pandas(use_threads=False)
 
 
 class Folder(Source):

@@ -61,8 +61,9 @@ def _typed(column: pd.Series, name: str) -> pd.Series:
     nested = content != "string" and column.map(pd.api.types.is_list_like).any()
     if content == "complex" or nested:
         raise BayeslmError(f"Column '{name}' must hold one real number or label in each row.")
-    text = column.astype("str").str.strip().str.normalize("NFC")  # One é, however it was typed.
-    return text.mask(text == "")
+    codes, distinct = column.astype("str").array.factorize()
+    text = pd.Series(distinct).str.strip().str.normalize("NFC")  # One é, however it was typed.
+    return pd.Series(text.mask(text == "").array.take(codes, allow_fill=True), column.index)
 
 
 def _interpret(text: pd.Series, name: str, wanted: Kind | None, notes: list[str]) -> pd.Series:

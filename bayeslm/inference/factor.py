@@ -1,6 +1,9 @@
 """One pass over the rows, after which least squares costs nothing in n."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
+from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -10,6 +13,7 @@ from bayeslm.inference.threads import one_blas_thread
 EPS = float(np.finfo(float).eps)
 # A Gram matrix squares the condition number. Up to this one it still leaves eleven digits.
 _GRAM_CONDITION = 300.0
+_CACHE_VALUES = 350_000
 
 
 @dataclass(frozen=True)
@@ -45,8 +49,7 @@ def factorise(X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, centre: 
     w = np.ones(rows) if weights is None else weights
     n = float(w.sum())
     with one_blas_thread():
-        average, table = centred(X, y, weights, centre)
-        table = triangle(table)
+        average, table = reduced(X, y, weights, centre)
         rms = norms(table) / np.sqrt(n)
         mean = average if centre else np.zeros(p + 1)
         sd = rms if centre else _sd(X, w, average[:p], rms[:p])
@@ -64,24 +67,36 @@ def factorise(X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, centre: 
     )
 
 
-def centred(
+def reduced(
     X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, centre: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The mean of [X y], and √w·[X y], from which that mean was first taken if `centre`."""
+    """The mean of [X y], and the `triangle` of √w·[X y], less that mean if `centre`."""
     rows, p = X.shape
     w = np.ones(rows) if weights is None else weights
-    table, n = np.empty((rows, p + 1), order="F"), w.sum()
-    average = np.r_[w @ X, w @ y] / n
-    np.subtract(X, average[:p] * centre, out=table[:, :p])
-    np.subtract(y, average[p] * centre, out=table[:, p])
-    if centre and np.any(np.abs(average) > 10 * np.abs(table[:64]).max(axis=0)):
+    n, step = w.sum(), max(_CACHE_VALUES // (p + 1), 8 * (p + 1))
+    average, leftover = np.r_[np.dot(w, X), np.dot(w, y)] / n, np.zeros(p + 1)
+    shift, buffer = average * centre, np.empty((min(rows, step), p + 1), order="F")
+
+    def chunks(scaled: bool = True) -> Iterator[tuple[slice, np.ndarray]]:
+        for start in range(0, rows, step):
+            part, table = slice(start, start + step), buffer[: rows - start]
+            np.subtract(X[part], shift[:p], out=table[:, :p])
+            np.subtract(y[part], shift[p], out=table[:, p])
+            if leftover.any():
+                table -= leftover
+            if scaled and weights is not None:
+                table *= np.sqrt(w[part])[:, None]
+            yield part, table
+
+    top = np.column_stack([X[:64], y[:64]]) - shift
+    if centre and np.any(np.abs(average) > 10 * np.abs(top).max(axis=0)):
         # A second pass takes out the first mean's rounding error, which timestamps make large.
-        leftover = w @ table / n
-        table -= leftover
-        average += leftover
-    if weights is not None:
-        table *= np.sqrt(w)[:, None]
-    return average, table
+        leftover = sum((w[part] @ table for part, table in chunks(False)), np.zeros(p + 1)) / n
+    # For a small result `@` holds the GIL, and `dot` does not.
+    upper = _root_of_gram(sum(np.dot(t.T, t) for _, t in chunks())) if rows > p else None
+    if upper is None:
+        upper = reduce(triangle, (table for _, table in chunks()), buffer[:0])
+    return average + leftover, upper
 
 
 def compress(
@@ -110,27 +125,27 @@ def _sd(X: np.ndarray, w: np.ndarray, mean: np.ndarray, rms: np.ndarray) -> np.n
     return np.where(sd > 1e-12 * rms, sd, rms)
 
 
-def triangle(table: np.ndarray, exact: bool = False) -> np.ndarray:
-    """The R of a tall table's QR, through the faster Gram matrix where that is accurate.
-
-    A table that is not tall is its own answer. `exact` is for a step that is repeated many times.
-    """
+def triangle(*tables: np.ndarray) -> np.ndarray:
+    """The R of the QR decomposition of tables stacked; or the stack itself, if it is wide."""
+    table = np.vstack(tables)
     rows, width = table.shape
     if rows < width:
         return table
-    if not exact:
-        gram = table.T @ table
-        # A column of zeros, such as a level that a block lacks, is no sign of dependence.
-        empty = np.flatnonzero(np.diag(gram) == 0)
-        gram[empty, empty] = 1.0
-        upper, failed = linalg.lapack.dpotrf(gram)
-        if not failed:
-            inverse, _ = linalg.lapack.dtrtri(upper / norms(upper))
-            upper[empty, empty] = 0.0
-            if norms(inverse.T).max() < _GRAM_CONDITION:
-                return upper
     packed, _, _ = linalg.lapack.dgeqrt(min(width, 32), table, overwrite_a=True)
     return np.triu(packed[:width])
+
+
+def _root_of_gram(gram: Any) -> np.ndarray | None:
+    """The faster way to a `triangle`, where it is accurate."""
+    # A column of zeros, such as a level that a block of rows lacks, is no sign of dependence.
+    empty = np.flatnonzero(np.diag(gram) == 0)
+    gram[empty, empty] = 1.0
+    upper, failed = linalg.lapack.dpotrf(gram)
+    if failed:
+        return None
+    inverse, _ = linalg.lapack.dtrtri(upper / norms(upper))
+    upper[empty, empty] = 0.0
+    return upper if norms(inverse.T).max() < _GRAM_CONDITION else None
 
 
 def _unexplained(upper: np.ndarray, tolerance: float) -> np.ndarray | None:

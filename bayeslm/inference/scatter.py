@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayeslm.inference.factor import centred, triangle
+from bayeslm.inference.factor import reduced, triangle
 
 
 @dataclass(frozen=True)
@@ -17,14 +17,14 @@ class Scatter:
 
     @classmethod
     def of(cls, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> "Scatter":
-        mean, table = centred(X, y, weights, True)
-        return cls(len(y) if weights is None else float(weights.sum()), mean, triangle(table))
+        weight = len(y) if weights is None else float(weights.sum())
+        return cls(weight, *reduced(X, y, weights, True))
 
     def __add__(self, other: "Scatter") -> "Scatter":
         """A step of the tall-skinny QR of Demmel et al. (2012), with a row for the two means."""
         weight, gap = self.weight + other.weight, other.mean - self.mean
         between = np.sqrt(self.weight * other.weight / weight) * gap
-        root = triangle(np.vstack([self.root, other.root, between]), exact=True)
+        root = triangle(self.root, other.root, between)
         return Scatter(weight, self.mean + other.weight / weight * gap, root)
 
     def rows(self) -> np.ndarray:

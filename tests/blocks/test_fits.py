@@ -72,7 +72,7 @@ def test_a_saved_fit_is_whole_without_the_folder(data, fits, tmp_path):
     np.testing.assert_allclose(loaded.score(data[:200]), fits[1].score(data[:200]), rtol=1e-6)
     page = loaded.report(tmp_path / "report.html").read_text(encoding="utf-8")
     assert "uses 30,000 of the 30,000 rows" in page
-    assert "use a random 20,000" in page
+    assert "use a random 10,000" in page
     assert "The check passes" in page
 
 
