@@ -139,28 +139,28 @@ def glm(
 
 
 WORKLOADS = {
-    "normal": Workload("Normal(scale=10), diabetes, 442 × 10", diabetes, blm.Normal(10), 50),
-    "laplace": Workload("Laplace(scale=10), diabetes, 442 × 10", diabetes, blm.Laplace(10), 20),
+    "normal": Workload("Normal(scale=10), diabetes, 442 × 10", diabetes, blm.Normal(10), 100),
+    "laplace": Workload("Laplace(scale=10), diabetes, 442 × 10", diabetes, blm.Laplace(10), 30),
     "tall": Workload(
-        "Laplace(scale=1), 20,000 × 50", partial(synthetic, 20_000, 50), blm.Laplace(1), 30
+        "Laplace(scale=1), 20,000 × 50", partial(synthetic, 20_000, 50), blm.Laplace(1), 50
     ),
     "wide": Workload(
         "Laplace(scale=0.05), 200 × 1,000",
         partial(synthetic, 200, 1000),
         blm.Laplace(0.05),
-        15,
+        40,
         sigma2=_AWAY_FROM_ZERO,
     ),
     "horseshoe": Workload(
         "Horseshoe, 200 × 1,000",
         partial(synthetic, 200, 1000),
         blm.Horseshoe(),
-        8,
+        20,
         sigma2=_AWAY_FROM_ZERO,
     ),
     "groups": Workload("(1 \\| g), 20,000 × 8 in 500 groups", grouped, blm.Normal(1), 20),
-    "logistic": glm("Logistic", "bernoulli", 15),
-    "poisson": glm("Poisson", "poisson", 10),
+    "logistic": glm("Logistic", "bernoulli", 30),
+    "poisson": glm("Poisson", "poisson", 20),
     "probit": glm("Probit", "bernoulli", link="probit"),
     "cloglog": glm("Cloglog", "bernoulli", link="cloglog", intercept=-2),
     "binomial": glm("Binomial, 10 trials", "binomial"),

@@ -116,8 +116,11 @@ class Family:
         raise NotImplementedError
 
     def total(self, y: np.ndarray, weights: np.ndarray, given: Given) -> np.ndarray:
-        """Each draw's log likelihood, up to a constant. Here the draws are the first axis."""
-        return self.log_likelihood(y, given) @ weights
+        """Each draw's log likelihood, up to a constant. Here the draws are the first axis.
+
+        It runs on threads, hence `np.dot`: for a small result `@` would hold the GIL.
+        """
+        return np.dot(self.log_likelihood(y, given), weights)
 
     def score(self, y: np.ndarray, given: Given) -> np.ndarray:
         """The derivative of `log_likelihood` with respect to η."""

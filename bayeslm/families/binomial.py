@@ -8,6 +8,8 @@ from scipy import special
 
 from bayeslm.families.base import Family, Given, Peer, is_count
 
+_SHARING = 20
+
 
 @dataclass(frozen=True)
 class Binomial(Family):
@@ -54,22 +56,26 @@ class Binomial(Family):
             )
 
     def log_likelihood(self, y: np.ndarray, given: Given) -> np.ndarray:
+        if np.all(given.trials == 1):
+            return self._kernel(y, given)
         ways = -np.log1p(given.trials) - special.betaln(y + 1, given.trials - y + 1)
         return ways + self._kernel(y, given)
 
     def total(self, y: np.ndarray, weights: np.ndarray, given: Given) -> np.ndarray:
         if not self.has_link("logit"):
-            return self._kernel(y, given) @ weights
+            return np.dot(self._kernel(y, given), weights)
         # y·η − n·log(1 + e^η), with the last as (η + |η|)/2 + log(1 + e^−|η|).
         counts, work = weights * given.trials, np.abs(given.eta)
-        total = given.eta @ (weights * y - counts / 2) - work @ counts / 2
+        total = np.dot(given.eta, weights * y - counts / 2) - np.dot(work, counts) / 2
         work = np.exp(np.negative(work, out=work), out=work)
         work += 1
-        if np.ptp(counts) or work.dtype == np.float32:
-            return total - np.log(work, out=work) @ counts
-        # Each factor is at most 2, so a hundred can share one logarithm.
-        products = np.multiply.reduceat(work, np.arange(0, len(y), 100), axis=-1)
-        return total - counts[0] * np.log(products).sum(axis=-1)
+        if len(y) < 20 * _SHARING or counts.min() < counts.max():
+            return total - np.dot(np.log(work, out=work), counts)
+        # Each factor is at most 2, so many can share one logarithm.
+        even = len(y) - len(y) % _SHARING
+        products = work[:, :even].reshape(len(work), _SHARING, -1).prod(axis=1)
+        logs = np.log(np.hstack([products, work[:, even:]])).sum(axis=1, dtype=float)
+        return total - counts[0] * logs
 
     def score(self, y: np.ndarray, given: Given) -> np.ndarray:
         if self.has_link("logit"):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import gammainc, loggamma
 
 from bayeslm.families.base import Family, Given
-from bayeslm.families.links import LARGEST
+from bayeslm.families.links import capped
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Gamma(Family):
         return (given.noise * self.mean(given)) ** 2
 
     def _log_ratio(self, y: np.ndarray, given: Given) -> np.ndarray:
-        return np.minimum(np.log(y) - self.link.log_mean(given.eta), LARGEST)
+        return capped(np.log(y) - self.link.log_mean(given.eta))
 
     def log_likelihood(self, y: np.ndarray, given: Given) -> np.ndarray:
         shape, log_ratio = given.noise**-2, self._log_ratio(y, given)

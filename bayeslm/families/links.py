@@ -15,8 +15,14 @@ from bayeslm.errors import BayeslmError
 LARGEST = 300.0
 """exp() is cut off here, where its square still fits in a float."""
 
+
+def capped(x: Any) -> Any:
+    """x, or `LARGEST` if that is less. Looking is several times as fast as `np.minimum`."""
+    return x if np.size(x) > 2000 and x.max() <= LARGEST else np.minimum(x, LARGEST)
+
+
 _NUMPY = SimpleNamespace(
-    exp=lambda x: np.exp(np.minimum(x, LARGEST)),
+    exp=lambda x: np.exp(capped(x)),
     log=np.log,
     log1p=np.log1p,
     log_expit=special.log_expit,

@@ -35,7 +35,9 @@ class NegativeBinomial(Counts):
         return loggamma(y + alpha) - loggamma(alpha) - y * np.log(alpha)
 
     def _kernel(self, y: np.ndarray, given: Given) -> np.ndarray:
-        excess = np.log1p(self.mean(given) / given.shape)
+        ratio = self.mean(given) / given.shape
+        # Only the logarithm is vectorised. Single precision is tested for accuracy before use.
+        excess = np.log(1 + ratio) if ratio.dtype == np.float32 else np.log1p(ratio)
         return y * self.link.log_mean(given.eta) - (y + given.shape) * excess
 
     def log_likelihood(self, y: np.ndarray, given: Given) -> np.ndarray:
@@ -45,7 +47,7 @@ class NegativeBinomial(Counts):
         # Counts repeat, so the costly gamma functions are taken once for each distinct one.
         values, which = np.unique(y, return_inverse=True)
         ways = self._ways(values, given.shape) @ np.bincount(which, weights)
-        return self._kernel(y, given) @ weights + ways
+        return np.dot(self._kernel(y, given), weights) + ways
 
     def score(self, y: np.ndarray, given: Given) -> np.ndarray:
         mean = self.mean(given)

@@ -52,7 +52,9 @@ class Poisson(Counts):
         return y * self.link.log_mean(given.eta) - self.mean(given) - special.gammaln(y + 1)
 
     def total(self, y: np.ndarray, weights: np.ndarray, given: Given) -> np.ndarray:
-        return self.link.log_mean(given.eta) @ (weights * y) - self.mean(given) @ weights
+        return np.dot(self.link.log_mean(given.eta), weights * y) - np.dot(
+            self.mean(given), weights
+        )
 
     def score(self, y: np.ndarray, given: Given) -> np.ndarray:
         return (y - self.mean(given)) * self.link.rise(given.eta)

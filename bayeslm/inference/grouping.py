@@ -41,12 +41,13 @@ class Grouping:
         """Each partial correlation is 2·Beta(b, b) − 1, with these b."""
         return np.array([(self.width - first) / 2 for first, _ in self.pairs])
 
-    def matrix(self) -> sparse.csr_array:
+    def matrix(self, rows: slice = slice(None)) -> sparse.csr_array:
         """Z, with each group's effects side by side."""
-        rows, width = self.values.shape
-        columns = (self.codes[:, None] * width + np.arange(width)).ravel()
-        starts = np.arange(rows + 1) * width
-        return sparse.csr_array((self.values.ravel(), columns, starts), (rows, self.count * width))
+        values = self.values[rows]
+        count, width = values.shape
+        columns = (self.codes[rows, None] * width + np.arange(width)).ravel()
+        starts = np.arange(count + 1) * width
+        return sparse.csr_array((values.ravel(), columns, starts), (count, self.count * width))
 
     def root_rows(self, sds: Any, partials: Any) -> list[list[Any]]:
         """The entries of Σ's Cholesky factor, from arrays or tensors indexed first by entry."""
@@ -61,11 +62,15 @@ class Grouping:
 
     def root(self, free: np.ndarray) -> np.ndarray:
         """The Cholesky factor of Σ for each row of a sampler's coordinates."""
+        if self.width == 1:
+            return np.exp(free)[:, None]
         rows = self.root_rows(np.exp(free.T[: self.width]), np.tanh(free.T[self.width :]))
         return np.moveaxis(np.array(rows), -1, 0)
 
     def log_prior(self, free: np.ndarray) -> np.ndarray:
         total = sum(prior.log_density_of_log(free[:, i]) for i, prior in enumerate(self.sds))
+        if self.width == 1:
+            return np.asarray(total)
         return total - 2 * np.log(np.cosh(free[:, self.width :])) @ self.beta_shapes
 
     def reported(self, root: np.ndarray) -> np.ndarray:

@@ -48,9 +48,7 @@ def _with_groups(problem: Problem) -> Point:
         np.median(draws.groups, axis=(0, 1)),
         problem.holding(np.median(draws.pooled_scales, axis=0)),
     )
-    saturated = (
-        problem.size + sum(group.count * group.width for group in problem.groups) >= problem.n
-    )
+    saturated = problem.size + problem.effects >= problem.n
     if draws.sigma is None:
         return grouped_mode(problem, held)
     if not saturated and (point := grouped_mode(problem, held)).sigma:

@@ -111,6 +111,11 @@ class Problem:
         return self.X.shape[1] + self.has_intercept
 
     @property
+    def effects(self) -> int:
+        """How many group effects there are."""
+        return sum(group.count * group.width for group in self.groups)
+
+    @property
     def penalised(self) -> list[Block]:
         return [block for block in self.blocks if block.prior.proper]
 

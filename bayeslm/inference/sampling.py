@@ -45,7 +45,7 @@ def sample(
     require_posterior(problem)
     sequence = np.random.SeedSequence(seed)
     count = draws or FIRST_DRAWS
-    size = problem.size + sum(group.count * group.width for group in problem.groups)
+    size = problem.size + problem.effects
     cap = draws or min(MOST_DRAWS, MOST_VALUES // (chains * size))
     if (values := chains * count * size) > MOST_VALUES:
         raise BayeslmError(

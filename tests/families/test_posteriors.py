@@ -9,6 +9,7 @@ from scipy import special, stats
 
 import bayeslm as blm
 from bayeslm.families.base import Given
+from bayeslm.inference import threads
 from bayeslm.inference.parameters import Positive
 from bayeslm.inference.samplers import independence
 from bayeslm.inference.samplers.batch import Batch
@@ -160,7 +161,7 @@ def test_a_tall_problem_takes_the_fast_route_and_a_seed_repeats_it(monkeypatch):
     model = blm.Model.from_arrays(X, y, **keywords)
     fit = model.sample(seed=1)
     assert fit.sampler.name == "metropolis"
-    monkeypatch.setattr(independence, "cores", lambda: 1)
+    monkeypatch.setattr(threads, "cores", lambda: 1)
     np.testing.assert_array_equal(model.sample(1100, seed=1).draws.beta[:, :1000], fit.draws.beta)
 
 

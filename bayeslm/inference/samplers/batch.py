@@ -1,20 +1,27 @@
 """A generalised linear model's density at many points at once."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from bayeslm.errors import BayeslmError
 from bayeslm.families.base import Given
 from bayeslm.inference.existence import NO_RESIDUAL
+from bayeslm.inference.grouping import spans
 from bayeslm.inference.newton import climb
 from bayeslm.inference.parameters import Block, Positive
 from bayeslm.inference.point import Point
 from bayeslm.inference.problem import Problem
 from bayeslm.inference.samplers.base import Draws
+from bayeslm.inference.threads import shared
 from bayeslm.priors.base import PenaltyPrior
+
+_TILE_ROWS, _TILE_VALUES = 6000, 160_000
+"""Rows, and points × rows, that one core takes at a time: about what its cache holds."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,35 +38,76 @@ class _Quadratic(PenaltyPrior):
 
 @dataclass(frozen=True)
 class Batch:
-    """Points are rows: θ, and h = the logs of σ, the shape and each learned scale."""
+    """Points are rows: θ with any group effects after it, and h.
+
+    h is the logs of σ, the shape and each learned scale, and then each group's Σ in the coordinates
+    of `Grouping`.
+    """
 
     problem: Problem
     dtype: type = np.float64
     """Single precision is four times as fast. Samplers use it only where it cannot bias them."""
+    rows: slice = field(default_factory=lambda: slice(None))
 
     @cached_property
     def Xt(self) -> np.ndarray:
-        return np.ascontiguousarray(self.problem.matrix().T, self.dtype)
+        return np.ascontiguousarray(self.problem.matrix(self.rows).T, self.dtype)
+
+    @cached_property
+    def Z(self) -> Any:
+        """The sparse design of the group effects, if there are any."""
+        if not self.problem.groups:
+            return None
+        parts = [group.matrix(self.rows) for group in self.problem.groups]
+        return sparse.hstack(parts, "csr", self.dtype)
 
     @cached_property
     def _columns(self) -> list[Any]:
         problem = self.problem
         values = problem.y, problem.row_weights, problem.trials_or_one, problem.offset
-        return [v.astype(self.dtype) if isinstance(v, np.ndarray) else v for v in values]
+        return [v[self.rows].astype(self.dtype) if isinstance(v, np.ndarray) else v for v in values]
 
     @cached_property
-    def _weighted(self) -> np.ndarray:
-        return np.ascontiguousarray((self.Xt * self._columns[1]).T)
+    def _Zt(self) -> Any:
+        return self.Z.T
+
+    @cached_property
+    def _strips(self) -> list["Batch"]:
+        if (count := -(-len(self.problem.y) // _TILE_ROWS)) == 1:
+            return [self]
+        edges = np.linspace(0, len(self.problem.y), count + 1).astype(int)
+        return [replace(self, rows=rows) for rows in spans(np.diff(edges))]
 
     @cached_property
     def unknowns(self) -> dict[int, Positive]:
-        """The prior of each entry of h that is not fixed."""
+        """The prior of σ, the shape and each learned scale in h, unless it is fixed."""
         values = [*self.problem.nuisance, *(block.scale for block in self.problem.learned)]
         return {i: value for i, value in enumerate(values) if isinstance(value, Positive)}
 
+    @cached_property
+    def group_spans(self) -> list[slice]:
+        """Of each group's Σ in h."""
+        sizes = [2 + len(self.problem.learned), *(group.size for group in self.problem.groups)]
+        return spans(sizes)[1:]
+
+    @cached_property
+    def free(self) -> list[int]:
+        """The entries of h that are not fixed."""
+        return [*self.unknowns, *(i for s in self.group_spans for i in range(s.start, s.stop))]
+
+    def roots(self, h: np.ndarray) -> list[np.ndarray]:
+        """The Cholesky factor of each Σ."""
+        pairs = zip(self.problem.groups, self.group_spans, strict=True)
+        return [group.root(h[:, span]) for group, span in pairs]
+
     def eta(self, theta: np.ndarray) -> np.ndarray:
-        eta, offset = theta.astype(self.dtype, copy=False) @ self.Xt, self._columns[3]
-        return eta if offset is None else eta + offset
+        theta, offset, size = theta.astype(self.dtype, copy=False), self._columns[3], len(self.Xt)
+        eta = np.dot(theta[:, :size], self.Xt)
+        if self.Z is not None:
+            eta += (self.Z @ theta[:, size:].T).T
+        if offset is not None:
+            eta += offset
+        return eta
 
     def given(self, eta: np.ndarray, h: np.ndarray) -> Given:
         values: np.ndarray = np.exp(h[:, :2]).astype(self.dtype)
@@ -73,11 +121,43 @@ class Batch:
 
     def gradient(self, given: Given) -> np.ndarray:
         """Of the log likelihood, with respect to θ."""
-        score = self.problem.family.score(self._columns[0], given)
-        return (score.astype(self.dtype, copy=False) @ self._weighted).astype(float, copy=False)
+        y, weights, *_ = self._columns
+        score: np.ndarray = self.problem.family.score(y, given).astype(self.dtype, copy=False)
+        if self.problem.weights is not None:
+            score = score * weights
+        gradient = np.dot(score, self.Xt.T)
+        if self.Z is not None:
+            gradient = np.hstack([gradient, (self._Zt @ score.T).T])
+        return gradient.astype(float, copy=False)
+
+    def heights(self, theta: np.ndarray, h: np.ndarray) -> np.ndarray:
+        """`log_likelihood` at any number of points."""
+        return self._tiled(Batch.log_likelihood, theta, h)
+
+    def slopes(self, theta: np.ndarray, h: np.ndarray) -> np.ndarray:
+        """`gradient` at any number of points."""
+        return self._tiled(Batch.gradient, theta, h)
+
+    def _tiled(self, method: Callable, theta: np.ndarray, h: np.ndarray) -> np.ndarray:
+        """The tiles, and so the rounding, do not depend on the number of cores."""
+        strips = self._strips
+        step = _TILE_VALUES // strips[0].Xt.shape[1]
+        if len(theta) <= step and len(strips) == 1:
+            return method(self, self.given(self.eta(theta), h))
+
+        def tile(place: tuple[Batch, slice]) -> np.ndarray:
+            strip, points = place
+            return method(strip, strip.given(strip.eta(theta[points]), h[points]))
+
+        lots = [slice(start, start + step) for start in range(0, len(theta), step)]
+        found = np.concatenate(shared(tile, [(s, points) for s in strips for points in lots]))
+        return found.reshape(len(strips), len(theta), *found.shape[1:]).sum(axis=0)
 
     def log_hyperprior(self, h: np.ndarray) -> Any:
-        return sum(unknown.log_density_of_log(h[:, i]) for i, unknown in self.unknowns.items())
+        total = sum(unknown.log_density_of_log(h[:, i]) for i, unknown in self.unknowns.items())
+        for group, span in zip(self.problem.groups, self.group_spans, strict=True):
+            total = total + group.log_prior(h[:, span])
+        return total
 
     def spreads(self, h: np.ndarray) -> list[np.ndarray]:
         """The prior scales of each penalised block, as points × parameters."""
@@ -90,18 +170,35 @@ class Batch:
             for block in self.problem.penalised
         ]
 
-    def draws(self, theta: np.ndarray, h: np.ndarray, stats: dict[str, Any]) -> Draws:
+    def draws(self, theta: np.ndarray, h: np.ndarray) -> Draws:
+        problem, size = self.problem, self.problem.size
         sigma, shape = (np.exp(h[..., i]) if i in self.unknowns else None for i in (0, 1))
-        return Draws(self.problem.coefficients(theta), sigma, np.exp(h[..., 2:]), stats, shape)
+        scales = np.exp(h[..., 2 : 2 + len(problem.learned)])
+        draws = Draws(problem.coefficients(theta[..., :size]), sigma, scales, {}, shape)
+        if not problem.groups:
+            return draws
+        pairs = zip(problem.groups, self.roots(h.reshape(-1, h.shape[2])), strict=True)
+        reported = np.hstack([group.reported(root) for group, root in pairs])
+        return replace(draws, groups=reported.reshape(*h.shape[:2], -1), effects=theta[..., size:])
+
+    def scale_starts(self) -> list[float]:
+        """Typical values of what follows σ and the shape in h."""
+        problem = self.problem
+        scales = [block.scale.landmarks.max() for block in problem.learned]  # type: ignore[union-attr]
+        for group in problem.groups:
+            scales += [sd.landmarks.max(initial=0) or problem.eta_unit for sd in group.sds]
+            scales += [2.0] * len(group.pairs)
+        return np.log(np.array(scales) / 2).tolist()
 
     def centre(self) -> tuple[Point, np.ndarray]:
         """A point well inside the posterior, and its h.
 
         It is the mode under Normal priors of the same size, which has no kink and no spike at 0.
+        Group effects are left out.
         """
         problem = self.problem
-        scales = [block.scale.landmarks.max() / 2 for block in problem.learned]  # type: ignore[union-attr]
-        held = problem.holding(scales)
+        scales = self.scale_starts()
+        held = replace(problem.holding(np.exp(scales)), groups=())
         sigma = problem.null_nuisance[0]
 
         def smooth(block: Block) -> Block:
@@ -116,4 +213,4 @@ class Batch:
         point = climb(smoothed, tolerance=0.01)
         if not point.sigma:
             raise BayeslmError(NO_RESIDUAL)
-        return point, np.log([point.sigma, point.shape, *scales])
+        return point, np.r_[np.log([point.sigma, point.shape]), scales]

@@ -18,15 +18,18 @@ from bayeslm.inference.samplers.rotated import Rotated
 from bayeslm.inference.threads import one_blas_thread
 
 _MOST_FOR_INDEPENDENCE = 300
+_MOST_FOR_GROUPS = 2000
 
 
 def structured_sampler(problem: Problem, chains: int, seed: np.random.SeedSequence) -> Sampler:
     """The fastest exact sampler that the model's structure allows."""
     if problem.groups and problem.family.least_squares:
         return Grouped(problem, chains, seed)
-    if problem.groups:
+    if problem.size + problem.effects > _MOST_FOR_GROUPS and problem.groups:
         nuts = Nuts(problem, [str(j) for j in range(problem.size)], chains, seed)
-        nuts.reason = "Group effects in this family have no faster exact route, so NUTS ran."
+        nuts.reason = (
+            "So many group effects have no faster exact route in this family, so NUTS ran."
+        )
         return nuts
     if not problem.family.least_squares and Rotated.applies(problem):
         first, second = seed.spawn(2)
@@ -34,7 +37,9 @@ def structured_sampler(problem: Problem, chains: int, seed: np.random.SeedSequen
     if not problem.family.least_squares:
         batch = Batch(problem)
         start, (first, second) = batch.centre(), seed.spawn(2)
-        tall = problem.size < min(problem.n, _MOST_FOR_INDEPENDENCE) and not problem.learned
+        tall = problem.size < min(problem.n, _MOST_FOR_INDEPENDENCE) and not (
+            problem.learned or problem.groups
+        )
         tall = tall and problem.has_mode  # A spike at zero is nothing like a Normal.
         general = partial(Hamiltonian, batch, *start, chains, second)
         if tall and (independence := Independence(batch, *start, chains, first, general)).safe:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,10 @@ from bayeslm.families.base import Given
 from bayeslm.inference.point import Point
 from bayeslm.inference.samplers.base import Draws, Progress
 from bayeslm.inference.samplers.batch import Batch
-from bayeslm.inference.samplers.hamiltonian_kernel import Kernel, State
-from bayeslm.inference.samplers.metric import Mass
+from bayeslm.inference.samplers.group_kernel import GroupKernel
+from bayeslm.inference.samplers.hamiltonian_kernel import GUIDED, HELD, Kernel, State
+from bayeslm.inference.samplers.metric import Guide, Mass
+from bayeslm.inference.samplers.strands import Strands
 
 _WINDOWS = (30, 50, 70, 50)
 """After each but the last, the curvature and the trajectory's length are set from its draws."""
@@ -18,67 +21,86 @@ _ACCEPTANCE = 0.75
 _MOST_STEPS = 400
 
 
+class _Snapshot(NamedTuple):
+    """The chains at one moment of the warm-up."""
+
+    information: np.ndarray  # of each row, averaged over the chains
+    precision: np.ndarray
+    h: np.ndarray
+    theta: np.ndarray
+    slope: np.ndarray  # of the log likelihood
+
+
 class Hamiltonian:
     """The mass matrix is the posterior's average curvature, so trajectories are short."""
 
     name = "hmc"
     reason = (
-        "The posterior is not close to Normal, or has learned scales, so Hamiltonian Monte Carlo "
-        "ran, preconditioned by the model's own curvature."
+        "The posterior is not close to Normal, or has learned scales or groups, so Hamiltonian "
+        "Monte Carlo ran, preconditioned by the model's own curvature."
     )
     independent = False
 
     def __init__(
         self, batch: Batch, point: Point, h: np.ndarray, chains: int, seed: np.random.SeedSequence
     ):
-        self.batch, self.chains, self.rng = batch, chains, np.random.default_rng(seed)
-        self.kernel, rows = Kernel(batch, self.rng), max(chains, 2)
-        theta, hs = np.tile(point.theta, (rows, 1)), np.tile(h, (rows, 1))
-        self.state = State(theta, hs, np.ones(theta.shape), np.full((2, len(h)), 0.3))
+        self.batch, self.rng = batch, np.random.default_rng(seed)
+        self.kernel = (GroupKernel if batch.problem.groups else Kernel)(batch, self.rng)
+        self.varies = bool(batch.free) or self.kernel.mixed
+        (n, p), size = batch.problem.X.shape, len(self.kernel.loc)
+        work = n * (40 + p / 3) + size * (200 + min(n, size))
+        self.strands = Strands(chains, 0.003 + work / (1e6 if self.varies else 3e5), self.varies)
+        start = np.r_[point.theta, np.zeros(size - len(point.theta))]
+        theta, hs = (np.tile(part, (self.strands.rows, 1)) for part in (start, h))
+        self.state = State(theta, hs, np.ones(theta.shape), np.full((3, len(h)), 0.3))
         self.step, self.length = 0.5, math.pi / 2
-        self.kept: list[tuple[np.ndarray, np.ndarray]] = []
-        self.varies = bool(batch.unknowns) or self.kernel.mixed
-        self._fit_curvature([self._snapshot()])
         with np.errstate(all="ignore"):
+            self._fit_guide([first := self._snapshot()])
             quick = replace(batch, dtype=np.float32)
-            exact, rough = (b.gradient(b.given(b.eta(theta), hs)) for b in (batch, quick))
-            if np.abs(self.mass.power(-0.5)((exact - rough) / self.mass.g)).max() < 1e-3:
+            error = first.slope - quick.slopes(theta, hs)
+            if np.abs(self.mass.power(-0.5)(error / self.mass.g)).max() < 1e-3:
                 self.kernel.force = quick
 
     def _information(self, given: Given) -> np.ndarray:
         information = self.batch.problem.family.information(given)
         return np.broadcast_to(information, given.eta.shape)
 
-    def _snapshot(self) -> tuple[np.ndarray, ...]:
+    def _snapshot(self) -> _Snapshot:
         state = self.state
         given = self.batch.given(self.batch.eta(state.theta), state.h)
-        return (
+        self.typical_eta = np.median(given.eta[0])
+        return _Snapshot(
             self._information(given).mean(axis=0),
             self.kernel.precision(state, state.h),
             state.h.copy(),
+            state.theta.copy(),
+            self.batch.gradient(given),
         )
 
-    def _fit_curvature(self, snapshots: list[tuple[np.ndarray, ...]]) -> None:
-        informations, precisions, hs = zip(*snapshots, strict=True)
-        precision = np.median(np.vstack(precisions), axis=0)
-        self.curvature = self.kernel.curvature(np.mean(informations, axis=0), precision)
-        self.typical_eta = np.full((1, 1), np.median(self.batch.eta(self.state.theta)))
-        self.typical_weight = self._weight(np.vstack(hs)).mean()
-        self.mass = self._mass()
+    def _fit_guide(self, snapshots: list[_Snapshot]) -> None:
+        information, precision, h, theta, slope = map(np.vstack, zip(*snapshots, strict=True))
+        curvature = self.kernel.curvature(information.mean(axis=0), np.median(precision, axis=0))
+        eta, constant = self.typical_eta, not {0, 1} & set(self.batch.free)
 
-    def _weight(self, h: np.ndarray) -> np.ndarray:
-        """How the information changes with σ and the shape."""
-        given = self.batch.given(np.repeat(self.typical_eta, len(h), axis=0), h)
-        return np.maximum(self._information(given._replace(trials=1.0)), 1e-300)
+        def information_at(h: np.ndarray) -> np.ndarray:
+            given = self.batch.given(np.full((len(h), 1), eta), h)
+            return np.maximum(self._information(given._replace(trials=1.0)), 1e-300)
 
-    def _mass(self) -> Mass:
-        weight = self._weight(self.state.h) / self.typical_weight
-        return self.curvature.mass(self.kernel.precision(self.state, self.state.h), weight)
+        typical = information_at(h).mean()
+
+        def weight(h: np.ndarray) -> np.ndarray:
+            """How the information changes with σ and the shape."""
+            return np.ones((len(h), 1)) if constant else information_at(h) / typical
+
+        # Chains with a small σ lie closest to the fit, so they count for most.
+        centre = np.average(theta, 0, weight(h)[:, 0])
+        self.kernel.guide = Guide(curvature, centre, slope.sum(axis=0) / weight(h).sum(), weight)
+        self.mass = self.kernel.mass(self.state, self.state.h)
 
     def _sweep(self, tuning: float) -> np.ndarray:
         if self.varies:
             self.kernel.move_scales(self.state, tuning)
-            self.mass = self._mass()
+            self.mass = self.kernel.mass(self.state, self.state.h)
         # Now and then much shorter steps, so that no sharply curved region is out of reach.
         step = self.step * (0.25 if self.rng.random() < 0.05 else 1.0)
         steps = min(math.ceil(self.length * self.rng.uniform(0.6, 1.4) / step - 0.3), _MOST_STEPS)
@@ -86,7 +108,7 @@ class Hamiltonian:
         return self.kernel.move_coefficients(self.state, self.mass, sizes, max(steps, 1))
 
     def _warm_up(self, progress: Progress) -> None:
-        done = 0
+        done, spacing = 0, 3 if self.strands.rows < 16 else 6
         for window, sweeps in enumerate(_WINDOWS, 1):
             snapshots, path, masses, log_steps = [], [], [], []
             for sweep in range(sweeps):
@@ -96,25 +118,39 @@ class Hamiltonian:
                 log_steps.append(math.log(self.step))
                 path.append(self.state.theta.copy())
                 masses.append(self.mass)
-                if sweep % 3 == 0 and sweep > 10:
+                if sweep % spacing == 0 and sweep > 10 and window < len(_WINDOWS):
                     snapshots.append(self._snapshot())
                 progress("Warming up", done := done + 1, sum(_WINDOWS))
             self.step = math.exp(np.mean(log_steps[sweeps // 3 :]))
             if window < len(_WINDOWS):
-                self._fit_curvature(snapshots)
+                self._fit_guide(snapshots)
+            if window == 2:
+                self.kernel.moves += [(i, GUIDED) for i in self.batch.free]
+                self.state.strides[GUIDED] = self.state.strides[:GUIDED].min(axis=0)
+            if window == 3:
+                self.kernel.moves = _worthwhile(self.kernel.moves, self.state.strides)
             if window > 1:
                 self.length = math.pi / 2 * _widest(np.array(path), masses)
 
+    def _draw(self) -> tuple[np.ndarray, np.ndarray]:
+        self._sweep(0.0)
+        return self.state.theta, self.state.h
+
     def run(self, draws: int, progress: Progress) -> Draws:
         with np.errstate(all="ignore"):
-            if not self.kept:
+            if not self.strands.kept:
                 self._warm_up(progress)
-            while len(self.kept) < draws:
-                self._sweep(0.0)
-                self.kept.append((self.state.theta.copy(), self.state.h.copy()))
-                progress("Sampling", len(self.kept), draws)
-        theta, h = (np.stack(part, axis=1)[: self.chains] for part in zip(*self.kept, strict=True))
-        return self.batch.draws(theta, h, {})
+            return self.batch.draws(*self.strands.draws(draws, self._draw, progress))
+
+
+def _worthwhile(moves: list[tuple[int, int]], strides: np.ndarray) -> list[tuple[int, int]]:
+    """The moves that go far for their cost. A scale's with θ held needs no likelihood."""
+
+    def worth(i: int, way: int) -> float:
+        return strides[way, i] * (0.7 if way == GUIDED else 1.5 if i > 1 and way == HELD else 1.0)
+
+    best = {i: max(worth(i, HELD), *(worth(*m) for m in moves if m[0] == i)) for i, _ in moves}
+    return [(i, w) for i, w in moves if (i > 1 and w == HELD) or worth(i, w) > 0.6 * best[i]]
 
 
 def _widest(path: np.ndarray, masses: list[Mass]) -> float:
@@ -124,10 +160,10 @@ def _widest(path: np.ndarray, masses: list[Mass]) -> float:
     many dimensions does not inflate it.
     """
     typical = masses[len(masses) // 2]
-    mass = Mass(typical.V, typical.Vt, *(np.median(part, axis=(0, 1)) for part in (
+    mass = Mass(typical.bases, *(np.median(part, axis=(0, 1)) for part in (
         np.array([m.g for m in masses]), np.array([m.e for m in masses]),
     )))  # fmt: skip
-    white = mass.power(0.5)((path - path.mean(axis=(0, 1))) * mass.g)
+    white = mass.whiten(path - path.mean(axis=(0, 1)))
     halves = [white[:, side::2].reshape(-1, white.shape[2]) for side in (0, 1)]
     leading = [np.linalg.svd(half, full_matrices=False)[2][0] for half in halves]
     spread = np.sqrt(np.mean([np.mean((halves[1 - i] @ leading[i]) ** 2) for i in (0, 1)]))

@@ -6,7 +6,6 @@ acceptance step makes the draws exact (Tierney 1994).
 
 import math
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -14,9 +13,8 @@ from scipy import linalg
 from scipy.special import gammaln
 
 from bayeslm.inference.point import Point
-from bayeslm.inference.samplers.base import Draws, Progress, Sampler, silent
+from bayeslm.inference.samplers.base import Draws, Progress, Sampler
 from bayeslm.inference.samplers.batch import Batch
-from bayeslm.inference.threads import cores
 
 _HEAVY_DF, _HEAVY_SCALE = 4.0, 1.5
 """A share of the proposals comes from a Student t, whose tails outlast the posterior's."""
@@ -25,7 +23,6 @@ _STICKIEST = 20
 _LEAST_EFFICIENCY = 0.3
 _CHUNK = 250
 """Draws are made this many at a time, so a longer run begins as a shorter one does."""
-_CACHE_VALUES = 250_000
 
 
 class Independence:
@@ -67,12 +64,12 @@ class Independence:
             self.safe = efficiency > _LEAST_EFFICIENCY and self._tails_are_covered()
         if self.safe:
             # Several proposals a draw, where they are often refused or cost next to nothing.
-            cheap = batch.Xt.size < 5000
+            cheap = len(batch.problem.y) * batch.problem.size < 5000
             self.share = 0.015 if efficiency > 0.95 else 0.25 if cheap else 0.08
             self.thin = math.ceil((2.9 if cheap else 0.85) / efficiency**1.5)
             self.u = self.rng.standard_normal((chains, len(self.centre)))
-            self.weight = self._log_weights(self.u, silent, self.quick)
-            self._advance(_CHUNK if cheap else 20, silent)
+            self.weight = self._log_weights(self.u, self.quick)
+            self._advance(_CHUNK if cheap else 20)
             self.safe = not self._sticks()
 
     def _root(self, point: Point) -> np.ndarray:
@@ -93,8 +90,9 @@ class Independence:
         """
         self.quick, self.margin = replace(self.batch, dtype=np.float32), 0.0
         u = 1.5 * self.rng.standard_normal((24, len(self.centre)))
-        exact, rough = (self._log_posterior(u, silent, b) for b in (self.batch, self.quick))
-        if (margin := 8 * np.abs(exact - rough).max()) < 0.05:
+        exact, rough = (self._log_posterior(u, b) for b in (self.batch, self.quick))
+        errors = exact - rough  # Their common part cancels in every acceptance.
+        if (margin := 8 * np.abs(errors - errors.mean()).max()) < 0.05:
             self.margin = float(margin)
         else:
             self.quick = self.batch
@@ -106,7 +104,7 @@ class Independence:
             u = self.rng.standard_normal((60 + 3 * size, size))
             u = np.vstack([u, -u])
             squares = np.sum(u * u, axis=1)
-            weights = self._log_posterior(u, silent, self.quick) + squares / 2
+            weights = self._log_posterior(u, self.quick) + squares / 2
             usable = weights > np.median(weights) - 20
             if not usable.mean() > 0.9:
                 return 0.0
@@ -130,7 +128,7 @@ class Independence:
         """
         directions = (self.root / np.linalg.norm(self.root, axis=0)).T
         probes = np.vstack([r * directions for r in (4, -4, 6, -6, 0)])[: 4 * len(directions) + 1]
-        weights = self._log_posterior(probes, silent, self.quick) + np.sum(probes**2, axis=1) / 2
+        weights = self._log_posterior(probes, self.quick) + np.sum(probes**2, axis=1) / 2
         near, far = (weights[:-1] - weights[-1]).reshape(2, -1).max(axis=1)
         return bool(near < 3.5 and far < 13)
 
@@ -145,27 +143,13 @@ class Independence:
         h[..., self.free] = values[..., size:]
         return values[..., :size], h
 
-    def _log_posterior(self, u: np.ndarray, progress: Progress, batch: Batch) -> np.ndarray:
+    def _log_posterior(self, u: np.ndarray, batch: Batch) -> np.ndarray:
         theta, h = self._points(u)
-        step = max(8, _CACHE_VALUES // batch.Xt.shape[1])
+        with np.errstate(all="ignore"):
+            prior = batch.problem.log_prior(theta, np.exp(h[:, 0])) + batch.log_hyperprior(h)
+            return batch.heights(theta, h) + prior
 
-        @np.errstate(all="ignore")
-        def likelihood(start: int) -> np.ndarray:
-            part = slice(start, start + step)
-            return batch.log_likelihood(batch.given(batch.eta(theta[part]), h[part]))
-
-        starts, parts = range(0, len(u), step), []
-        pool = ThreadPoolExecutor(cores())
-        try:
-            for part in pool.map(likelihood, starts) if len(starts) > 1 else [likelihood(0)]:
-                parts.append(part)
-                progress("Sampling", min(len(parts) * step, len(u)), len(u))
-        finally:
-            pool.shutdown(cancel_futures=True)
-        prior = batch.problem.log_prior(theta, np.exp(h[:, 0])) + batch.log_hyperprior(h)
-        return np.concatenate(parts) + prior
-
-    def _log_weights(self, u: np.ndarray, progress: Progress, batch: Batch) -> np.ndarray:
+    def _log_weights(self, u: np.ndarray, batch: Batch) -> np.ndarray:
         """log posterior − log proposal, up to a constant."""
         squares, size, df = np.sum(u * u, axis=1), u.shape[1], _HEAVY_DF
         heavy = (
@@ -173,48 +157,57 @@ class Independence:
         )
         heavy -= (df + size) / 2 * np.log1p(squares / (df * _HEAVY_SCALE**2))
         proposal = np.logaddexp(np.log1p(-self.share) - squares / 2, np.log(self.share) + heavy)
-        return self._log_posterior(u, progress, batch) - proposal
+        return self._log_posterior(u, batch) - proposal
 
-    def _advance(self, draws: int, progress: Progress) -> np.ndarray:
+    def _advance(self, draws: int) -> np.ndarray:
         rng, shape = self.rng, (self.chains, draws * self.thin)
         u = rng.standard_normal((*shape, len(self.centre)))
         heavy = rng.random(shape) < self.share
         u[heavy] *= _HEAVY_SCALE * np.sqrt(_HEAVY_DF / rng.chisquare(_HEAVY_DF, (heavy.sum(), 1)))
-        weights = self._log_weights(u.reshape(-1, u.shape[2]), progress, self.quick).reshape(shape)
+        weights = self._log_weights(u.reshape(-1, u.shape[2]), self.quick).reshape(shape)
         self.seen.append(weights.ravel())
-        slacks = rng.standard_exponential(shape)
-        out = np.empty((self.chains, draws, u.shape[2]))
-        for chain in range(self.chains):
-            points = np.vstack([self.u[chain], u[chain]])
-            heights = np.r_[self.weight[chain], weights[chain]]
-            path = self._walk(points, heights.tolist(), slacks[chain].tolist())
-            out[chain] = points[path[self.thin - 1 :: self.thin]]
-            self.u[chain], self.weight[chain] = points[path[-1]], heights[path[-1]]
-        return out
+        slacks = rng.standard_exponential(shape).tolist()
+        points = np.concatenate([self.u[:, None], u], axis=1)
+        heights = np.column_stack([self.weight, weights])
+        exact = np.full(heights.shape, np.nan)
+        while True:  # Close calls are scored together. Settling one seldom leads to another.
+            walks = map(self._walk, heights.tolist(), exact.tolist(), slacks)
+            paths, doubts = zip(*walks, strict=True)
+            wanted = [(chain, i) for chain, found in enumerate(doubts) for i in found]
+            if not wanted:
+                break
+            at = tuple(np.transpose(wanted))
+            exact[at] = np.nan_to_num(self._log_weights(points[at], self.batch), nan=-np.inf)
+        at = np.arange(self.chains)[:, None], np.array(paths)[:, self.thin - 1 :: self.thin]
+        kept = points[at]
+        self.u, self.weight = kept[:, -1], heights[at][:, -1]
+        return kept
 
-    def _walk(self, points: np.ndarray, weights: list[float], slacks: list[float]) -> list[int]:
-        """The chain's place after each proposal. It starts at the first point."""
-        at, path = 0, []
+    def _walk(
+        self, weights: list[float], exact: list[float], slacks: list[float]
+    ) -> tuple[list[int], list[int]]:
+        """The chain's place after each proposal, from place 0; and where it needed `exact`."""
+        at, path, doubts, margin = 0, [], [], self.margin
         for i, slack in enumerate(slacks, 1):
             gain = weights[i] - weights[at] + slack
-            if abs(gain) < self.margin:
-                gain = np.diff(self._log_weights(points[[at, i]], silent, self.batch))[0] + slack
+            if -margin < gain < margin:
+                if unknown := [j for j in (at, i) if math.isnan(exact[j])]:
+                    doubts += unknown
+                else:
+                    gain = exact[i] - exact[at] + slack
             if gain > 0:
                 at = i
             path.append(at)
-        return path
+        return path, doubts
 
     def run(self, draws: int, progress: Progress) -> Draws:
         chunks = math.ceil(draws / _CHUNK)
-        while not self.successor and (done := len(self.kept)) < chunks:
-
-            def overall(stage: str, part: int, whole: int, done: int = done) -> None:
-                progress(stage, done * whole + part, chunks * whole)
-
-            self.kept.append(self._advance(_CHUNK, overall))
+        while not self.successor and len(self.kept) < chunks:
+            self.kept.append(self._advance(_CHUNK))
+            progress("Sampling", len(self.kept), chunks)
             if self._sticks():
                 self.successor = self.fallback()
                 self.name, self.reason = self.successor.name, self.successor.reason
         if self.successor:
             return self.successor.run(draws, progress)
-        return self.batch.draws(*self._points(np.concatenate(self.kept, axis=1)[:, :draws]), {})
+        return self.batch.draws(*self._points(np.concatenate(self.kept, axis=1)[:, :draws]))

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import linalg
 
-_STIFFEST = 1e10
+_STIFFEST, _FLAT = 1e10, 1e7
+"""How many times the data's precision may exceed a prior's, and is taken to exceed a flat one's."""
 
 
 @dataclass(frozen=True)
 class Mass:
-    """diag(g)·(I + V·diag(e)·Vᵀ)·diag(g), with a g and an e for each chain."""
+    """M = L·Lᵀ with L = diag(g)·(I + V·diag(e)·Vᵀ)^½, and a g and an e for each chain."""
 
-    V: np.ndarray
-    Vt: np.ndarray
+    bases: dict[type, tuple[np.ndarray, np.ndarray]]  # V and Vᵀ, in each precision
     g: np.ndarray
     e: np.ndarray
 
@@ -22,15 +23,30 @@ class Mass:
         self, exponent: float, dtype: type = np.float64
     ) -> Callable[[np.ndarray], np.ndarray]:
         """x ↦ (I + V·diag(e)·Vᵀ)^exponent·x, computed in `dtype`."""
-        square = self.V.shape[0] == self.V.shape[1]
-        parts = self.V, self.Vt, (1 + self.e) ** exponent - (not square)
-        V, Vt, factor = (np.asarray(part, dtype) for part in parts)
+        V, Vt = self.bases[dtype]
+        square = V.shape[0] == V.shape[1]
+        factor = np.asarray((1 + self.e) ** exponent - (not square), dtype)
 
         def apply(x: np.ndarray) -> np.ndarray:
             product = (np.asarray(x, dtype) @ V * factor) @ Vt
             return product if square else x + product
 
         return apply
+
+    @property
+    def single_suffices(self) -> bool:
+        """Whether single precision leaves M⁻¹x a few digits. Cancellation makes a thin V worse."""
+        V, _ = self.bases[np.float32]
+        return bool(self.e.max() < (1e9 if V.shape[0] == V.shape[1] else 1e4))
+
+    def whiten(self, x: np.ndarray) -> np.ndarray:
+        """Lᵀx."""
+        return self.power(0.5)(x * self.g)
+
+    @property
+    def log_size(self) -> np.ndarray:
+        """log det L."""
+        return np.log(self.g).sum(axis=1) + 0.5 * np.log1p(self.e).sum(axis=1)
 
 
 class Curvature:
@@ -40,25 +56,51 @@ class Curvature:
     changes of D are followed on the diagonal.
     """
 
-    def __init__(self, Xt: np.ndarray, weights: np.ndarray, precision: np.ndarray):
-        scaled = Xt * np.sqrt(weights)
-        self.data = np.einsum("ij,ij->i", scaled, scaled)
-        self.proper = precision > 0
-        self.precision = np.maximum(precision, self.data / _STIFFEST)
-        scaled /= np.sqrt(self.precision)[:, None]
-        if len(scaled) <= 1.5 * scaled.shape[1]:
-            values, V = linalg.eigh(scaled @ scaled.T)
-        else:
-            V, roots, _ = linalg.svd(scaled, full_matrices=False)
+    def __init__(
+        self, Xt: np.ndarray, Z: Any, weights: np.ndarray, precision: np.ndarray, moving: np.ndarray
+    ):
+        """Z is the sparse design of any group effects. Only the `moving` entries of D change."""
+        scaled, root = Xt * np.sqrt(weights), np.sqrt(weights)[:, None]
+        gram = None if len(scaled) > 1.5 * scaled.shape[1] and Z is None else scaled @ scaled.T
+        if Z is not None:
+            Z = Z.multiply(root).tocsr()
+            across = Z.T @ scaled.T
+            gram = np.block([[gram, across.T], [across, (Z.T @ Z).toarray()]])
+        self.data = np.einsum("ij,ij->i", scaled, scaled) if gram is None else np.diag(gram)
+        self.moving = moving
+        self.precision = np.maximum(precision, self.data / np.where(precision, _STIFFEST, _FLAT))
+        sds = self.precision[:, None] ** -0.5
+        if gram is None:
+            V, roots, _ = linalg.svd(scaled * sds, full_matrices=False)
             values = roots**2
-        self.values, self.V = np.maximum(values, 0), np.ascontiguousarray(V)
-        self.Vt, self.diagonal = np.ascontiguousarray(V.T), V**2 @ self.values
+        else:
+            values, V = linalg.eigh(gram * sds * sds.T, driver="evd")
+        self.values = np.maximum(values, 0)
+        self.diagonal = V**2 @ self.values
+        self.bases: dict[type, tuple[np.ndarray, np.ndarray]] = {
+            dtype: (np.ascontiguousarray(V, dtype), np.ascontiguousarray(V.T, dtype))
+            for dtype in (np.float32, np.float64)
+        }
 
     def mass(self, precision: np.ndarray, weight: np.ndarray) -> Mass:
         """At each chain's prior precisions, with W multiplied by its `weight`."""
         stiffening = weight
-        if self.proper.any():
-            change = np.log(self.precision[self.proper] / precision[:, self.proper])
+        if self.moving.any():
+            change = np.log(self.precision[self.moving] / precision[:, self.moving])
             stiffening = weight * np.exp(change.mean(axis=1, keepdims=True))
         g = np.sqrt((weight * self.data + precision) / (1 + stiffening * self.diagonal))
-        return Mass(self.V, self.Vt, g, stiffening * self.values)
+        return Mass(self.bases, g, stiffening * self.values)
+
+
+@dataclass(frozen=True)
+class Guide:
+    """A Normal stand-in for the likelihood, which says roughly where θ lies given the scales.
+
+    At `centre` its gradient is `slope`. `weight` gives the multiple of that, and of the curvature,
+    which goes with each h.
+    """
+
+    curvature: Curvature
+    centre: np.ndarray
+    slope: np.ndarray
+    weight: Callable[[np.ndarray], np.ndarray]

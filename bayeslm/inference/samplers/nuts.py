@@ -74,7 +74,7 @@ class Nuts:
     def _settings(self) -> dict:
         """Low-rank adaptation pays in few dimensions. Funnels need smaller steps."""
         problem = self.problem
-        size = problem.size + sum(group.count * group.width for group in problem.groups)
+        size = problem.size + problem.effects
         funnels = problem.groups or not problem.has_mode
         return {
             "adaptation": "low_rank" if size <= 200 else "diag",

@@ -1,0 +1,141 @@
+"""Each way of moving a scale, and group effects in every family, against the joint test."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import bayeslm as blm
+from bayeslm.inference.parameters import Positive
+from bayeslm.inference.samplers.batch import Batch
+from bayeslm.inference.samplers.group_kernel import GroupKernel
+from bayeslm.inference.samplers.hamiltonian_kernel import GUIDED, HELD, SCALED, State
+from bayeslm.inference.samplers.metric import Guide, Mass
+from bayeslm.inference.samplers.strands import Strands
+from bayeslm.inference.simulate import draw_prior
+from tests.cases import assert_same_moments, reference
+
+LIMIT = 4.5
+INDEPENDENT = 3000
+
+
+def grouped(family, prior):
+    rng = np.random.default_rng(0)
+    columns = {name: rng.normal(size=9) / 2 for name in "xz"}
+    data = pd.DataFrame(columns).assign(a=np.arange(9) % 3, b=np.arange(9) // 5, y=np.arange(9) + 1)
+    noise = {"sigma": blm.InverseGamma(5, 3)} if family == "gamma" else {}
+    model = blm.Model(
+        "y ~ x + z + (x | a) + (1 | b)",
+        data,
+        family=family,
+        prior=prior,
+        intercept=blm.Normal(1),
+        group_sd=blm.Normal(0.7),
+        **noise,
+    )
+    problem, learned = model.declaration.problem, Positive(blm.Normal(0.5))
+    blocks = [
+        replace(b, scale=learned) if isinstance(b.scale, Positive) else b for b in problem.blocks
+    ]
+    return replace(problem, blocks=tuple(blocks))
+
+
+def joint_scores(problem, way, count=INDEPENDENT):
+    """The guide is arbitrary: a move must be exact however poor it is."""
+    rng, changes = np.random.default_rng(0), []
+    drawn = draw_prior(problem, count, rng)
+    sds, correlation, last = np.split(drawn.groups[0], [2, 3], axis=1)
+    positive = np.column_stack([drawn.sigma[0], drawn.shape[0], drawn.scales[0], sds])
+    hs = np.hstack([np.log(positive), np.arctanh(correlation), np.log(last)])
+    thetas, batch = np.hstack([drawn.beta[0], drawn.effects[0]]), Batch(problem)
+    size = thetas.shape[1]
+    curvature = GroupKernel(batch, rng).curvature(np.ones(9), np.ones(size))
+    guide = Guide(curvature, *rng.normal(0, 0.2, (2, size)), lambda h: np.exp(-h[:, :1]))
+    responses = problem.family.simulate(rng, batch.given(batch.eta(thetas), hs))
+    for theta, h, y in zip(thetas[:, None], hs[:, None], responses, strict=True):
+        kernel = GroupKernel(batch := Batch(replace(problem, y=y)), rng)
+        kernel.guide = guide
+        kernel.moves = [(i, way) for i in batch.free if i > 1 or way != SCALED]
+        if way == HELD:
+            kernel.moves = [move for move in kernel.moves if move[0] not in kernel.summed]
+        state = State(theta.copy(), h.copy(), np.ones(theta.shape), np.full((3, h.shape[1]), 0.6))
+        with np.errstate(all="ignore"):
+            kernel.move_scales(state, 0.0)
+            kernel.move_coefficients(state, kernel.mass(state, state.h), np.full((1, 1), 0.4), 3)
+
+        def features(theta, h, batch=batch):
+            free, effects = h[0, batch.free], theta[0, 3:9]
+            size, product = np.log(np.abs(effects).mean()), np.tanh(effects[::2] @ effects[1::2])
+            fit = np.arcsinh(batch.heights(theta, h)[0])
+            slopes = np.log(np.abs(theta[0, 1:3]).mean())
+            return [fit, size, slopes, product * h[0, -2], *free, *free**2, *(size * free)]
+
+        changes.append(np.subtract(features(state.theta, state.h), features(theta, h)))
+    return np.abs(stats.ttest_1samp(changes, 0).statistic)
+
+
+@pytest.mark.proof
+@pytest.mark.parametrize("way", [HELD, SCALED, GUIDED], ids=["held", "scaled", "guided"])
+@pytest.mark.parametrize(
+    ("family", "prior"), [("poisson", blm.Normal()), ("gamma", blm.Laplace())], ids=repr
+)
+def test_the_joint_test(family, prior, way):
+    assert joint_scores(grouped(family, prior), way).max() < LIMIT
+
+
+@pytest.mark.proof
+def test_the_joint_test_fails_a_guided_move_without_its_jacobian(monkeypatch):
+    monkeypatch.setattr(Mass, "log_size", 0.0)
+    assert joint_scores(grouped("poisson", blm.Normal()), GUIDED, 1000).max() > LIMIT
+
+
+@pytest.mark.proof
+@pytest.mark.filterwarnings("ignore:NUTS diverged")
+@pytest.mark.parametrize("groups", ["(1 | herd)", "(period | herd)"])
+def test_groups_in_a_binomial_model_agree_with_nuts(groups):
+    data, _ = reference("r-cbpp")
+    model = blm.Model(f"incidence ~ period + {groups}", data, family="binomial", trials="size")
+    fit = model.sample(4000, seed=1)
+    assert fit.sampler.name == "hmc"
+    assert_same_moments(fit, model.sample(4000, seed=1, sampler="nuts"))
+
+
+def test_a_chain_is_its_own_strands_end_to_end():
+    strands, sweeps = Strands(4, 0.01, False), iter(range(1000))
+    assert strands.each > 1
+
+    def sweep():
+        return np.column_stack([np.arange(strands.rows), np.full(strands.rows, next(sweeps))]), h
+
+    h = np.zeros((strands.rows, 1))
+    for length in (3, 5):
+        found, _ = strands.draws(length * strands.each, sweep, lambda *_: None)
+        assert found[..., 0].ravel().tolist() == np.repeat(np.arange(strands.rows), length).tolist()
+        assert found[..., 1].ravel().tolist() == list(range(length)) * strands.rows
+
+
+def test_strands_that_never_meet_fail_the_diagnostics():
+    """Two equal modes far apart, as when a prior's tail and the data disagree."""
+    from bayeslm.inference.diagnostics import diagnose
+
+    strands, rng = Strands(4, 1e-3, True), np.random.default_rng(0)
+    modes = 6.0 * (np.arange(strands.rows)[:, None] % 2)
+    found, _ = strands.draws(4000, lambda: (rng.normal(modes), modes), lambda *_: None)
+    assert diagnose(np.moveaxis(found, 2, 0)).failing.all()
+
+
+@pytest.mark.parametrize(("family", "groups"), [("poisson", "(1 | a)"), ("gaussian", "(x | a)")])
+def test_a_run_that_went_on_is_repeated_by_its_number_of_draws(family, groups, monkeypatch):
+    from bayeslm.inference import sampling
+
+    monkeypatch.setattr(sampling, "FIRST_DRAWS", 30)
+    rng = np.random.default_rng(0)
+    data = {"y": rng.poisson(3, 40), "x": rng.normal(size=40), "a": np.arange(40) % 8}
+    model = blm.Model(f"y ~ x + {groups}", data, family=family)
+    fit = model.sample(seed=1)
+    assert fit.sampler.draws > 30
+    np.testing.assert_array_equal(
+        model.sample(fit.sampler.draws, seed=1).draws.beta, fit.draws.beta
+    )
