@@ -57,7 +57,7 @@ def joint_scores(problem, way, count=INDEPENDENT):
     for theta, h, y in zip(thetas[:, None], hs[:, None], responses, strict=True):
         kernel = GroupKernel(batch := Batch(replace(problem, y=y)), rng)
         kernel.guide = guide
-        kernel.moves = [(i, way) for i in batch.free if i > 1 or way != SCALED]
+        kernel.moves = [(i, HELD if i < 2 and way == SCALED else way) for i in batch.free]
         if way == HELD:
             kernel.moves = [move for move in kernel.moves if move[0] not in kernel.summed]
         state = State(theta.copy(), h.copy(), np.ones(theta.shape), np.full((3, h.shape[1]), 0.6))
