@@ -13,7 +13,9 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from bayeslm.declaration.resolve import declare
 from bayeslm.errors import BayeslmError, warn
+from bayeslm.families.base import Given
 from bayeslm.inference.existence import no_residual
+from bayeslm.inference.factor import norms, triangle
 from bayeslm.model import Model
 from bayeslm.priors.base import Prior
 
@@ -54,16 +56,27 @@ class _Bayesian(BaseEstimator):
         names = getattr(self, "feature_names_in_", None)
         return X if names is None else pd.DataFrame(X, columns=names)
 
-    def _moments(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and the sd of a new observation in each row."""
+    def _moments(self, X: Any, sds: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """The mean of a new observation in each row, and its sd if `sds`."""
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, dtype=np.float64)
         rows, family = self.fit_.outline.encoder.encode(self._named(X)), self.fit_.outline.family
-        mean, variance = np.empty((2, len(X)))
-        for part, given in self.fit_.predictive.blocks(rows):
+        predictive = self.fit_.predictive
+        if family.has_link("identity"):  # The draws' mean and covariance are all that matters.
+            first, centre = int(self.fit_.outline.encoder.intercept), predictive.beta.mean(axis=0)
+            root = predictive.beta - centre
+            root = triangle(root) if len(X) > root.shape[1] else root
+            spread = norms(root[:, first:] @ rows.X.T + root[:, :first].sum(axis=1, keepdims=True))
+            noise = np.mean(family.variance(Given(0.0, predictive.noise, predictive.shape)))
+            mean = rows.X @ centre[first:] + centre[:first].sum()
+            return mean, np.sqrt(spread**2 / len(predictive.beta) + noise)
+
+        def moments(part: slice, given: Given) -> np.ndarray:
             expected = family.mean(given)
-            mean[part] = expected.mean(axis=1)
-            variance[part] = expected.var(axis=1) + np.mean(family.variance(given), axis=-1)
+            spread = expected.var(axis=1) + np.mean(family.variance(given), axis=-1) if sds else 0
+            return np.column_stack(np.broadcast_arrays(expected.mean(axis=1), spread))
+
+        mean, variance = predictive.by_row(rows, moments).T
         return mean, np.sqrt(variance)
 
 
@@ -126,7 +139,7 @@ class BayesianRegressor(RegressorMixin, _Bayesian):
             return (
                 validate_data(self, X, reset=False, dtype=np.float64) @ self.coef_ + self.intercept_
             )
-        mean, sd = self._moments(X)
+        mean, sd = self._moments(X, return_std)
         return (mean, sd) if return_std else mean
 
 

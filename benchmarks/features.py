@@ -163,7 +163,9 @@ class Case:
         return partial(ours.fit, self.X, self.y), partial(peer.fit, self.X, self.y)
 
     def estimator_predict(self) -> tuple[Job, ...]:
-        return tuple(partial(fit().predict, self.X, return_std=True) for fit in self.estimator_fit())
+        return tuple(
+            partial(fit().predict, self.X, return_std=True) for fit in self.estimator_fit()
+        )
 
 
 TASKS = (

@@ -1,6 +1,5 @@
 """Tables from files: CSV and its kin, workbooks and Parquet."""
 
-import csv
 import io
 import os
 import sys
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from bayeslm.data import frames, layout, limits
+from bayeslm.data import frames, grid, layout, limits
 from bayeslm.errors import BayeslmError, listing, unknown
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "gb18030"]
@@ -67,30 +66,34 @@ def read_table(
     if content.startswith(b"PAR1"):
         return _parquet(content, name)
     if content.startswith(_WORKBOOK):
-        return layout.table(_sheet(content, name, sheet, decimal), name, header, decimal, None)
+        return layout.table(
+            grid.Grid.of(_sheet(content, name, sheet, decimal)), name, header, decimal, None
+        )
     text = _decode(content, name, encoding)
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise BayeslmError(f"Line {line} of {name} has a NUL byte: it is damaged, or is not text.")
     sep = {"tab": "\t", r"\t": "\t"}.get(sep, sep) if sep else _separator(text)
-    return layout.table(_fields(text, name, sep), name, header, decimal, sep)
+    return layout.table(grid.split(text, name, sep), name, header, decimal, sep)
 
 
 def _content(path: str | os.PathLike[str], name: str) -> bytes:
     def limit(size: int) -> None:
         limits.require(size, limits.FILE_BYTES, f"{name} has", "bytes", "Pass a frame instead.")
 
+    size = 0
     try:
         if path != "-":
             path = Path(path).expanduser()
-            limit(path.stat().st_size)
+            limit(size := path.stat().st_size)
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
-            megabytes = iter(lambda: stream.read(10**6), b"")
-            content = b"".join(islice(megabytes, limits.FILE_BYTES // 10**6 + 1))
+            step = max(size, 10**6)  # A pipe has no size, and may have no end.
+            parts = iter(lambda: stream.read(step), b"")
+            content = b"".join(islice(parts, limits.FILE_BYTES // step + 1))
     except OSError as error:
         raise BayeslmError(f"Cannot read {name}: {error.strerror}.") from None
     limit(len(content))
-    if not content.strip():
+    if not content or content.isspace():
         raise BayeslmError(f"There is nothing in {name}.")
     return content
 
@@ -100,7 +103,7 @@ def _parquet(content: bytes, name: str) -> pd.DataFrame:
     import pyarrow.parquet as pq
 
     try:
-        file = pq.ParquetFile(io.BytesIO(content))
+        file = pq.ParquetFile(pa.BufferReader(content))
         cells = file.metadata.num_rows * file.metadata.num_columns
         limits.require(cells, limits.CELLS, f"{name} has", "cells", "Pass a folder that holds it.")
         frame = file.read().to_pandas()
@@ -163,29 +166,9 @@ def _separator(text: str) -> str:
     from clevercsv import Detector
     from clevercsv.exceptions import Error
 
-    sample = "".join(islice(io.StringIO(text, newline=None), 60))[:30_000]
+    sample = "".join(islice(io.StringIO(text[:30_000], newline=None), 60))
     try:
         dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     except Error as error:
         raise BayeslmError(f"Cannot tell the separator ({error}). Give it with --sep.") from None
     return (dialect and dialect.delimiter) or ","
-
-
-def _fields(text: str, name: str, sep: str) -> pd.DataFrame:
-    """Every field as text, with a row for each record, blank ones too."""
-    if len(sep) != 1:
-        raise BayeslmError(f"The separator must be one character or 'tab', not '{sep}'.")
-    try:
-        records = csv.reader(io.StringIO(text, newline=""), delimiter=sep, skipinitialspace=True)
-        width = max(map(len, records), default=0)
-        return pd.read_csv(
-            io.StringIO(text, newline=None),
-            sep=sep,
-            names=range(width),
-            dtype="str",
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except (csv.Error, pd.errors.ParserError) as error:
-        raise BayeslmError(f"Cannot read {name}; a quote may be left open. {error}") from None

@@ -67,6 +67,8 @@ def _typed(column: pd.Series, name: str) -> pd.Series:
 
 
 def _interpret(text: pd.Series, name: str, wanted: Kind | None, notes: list[str]) -> pd.Series:
+    if wanted is None and spelling.all_words(text):
+        return text.astype("category")
     found = spelling.readings(text)
     if len(found) == 2 and text.str.contains(",").any():
         raise BayeslmError(spelling.ambiguity(name, text))

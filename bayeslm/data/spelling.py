@@ -2,9 +2,12 @@
 
 import re
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 # Missing in any column of a file. The second set could be labels, so it counts only among numbers.
 MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", r"\N"}
@@ -29,7 +32,9 @@ def numbers(text: pd.Series, decimal: str) -> np.ndarray:
     """Read stripped text with the given decimal mark, giving NaN for what is not a number."""
     if decimal == ".":
         with suppress(ValueError):
-            return _cast(text)
+            return _cast(pa.array(text))
+    if not text.str.fullmatch("[^A-Za-z]*([eE][^A-Za-z]*)?|.*(?i:inf).*").any():
+        return np.full(len(text), np.nan)
     if text.str.contains("[０-９]").any():
         text = text.str.normalize("NFKC")
     text = text.str.replace("[−–]", "-", regex=True)
@@ -42,25 +47,28 @@ def numbers(text: pd.Series, decimal: str) -> np.ndarray:
     whole = f"([1-9][0-9]{{0,2}}({group}[0-9]{{3}})+|[0-9]+)"
     digits = f"({whole}([{decimal}][0-9]*)?|[{decimal}][0-9]+)([eE][+-]?[0-9]+)?"
     text = text.where(text.str.fullmatch(f"[+-]?({digits}|(?i:inf|infinity))"))
-    values = _cast(text.str.replace(group, "", regex=True).str.replace(",", "."))
+    values = _cast(pa.array(text.str.replace(group, "", regex=True).str.replace(",", ".")))
     return np.where(percent, values / 100, values)
 
 
-def _cast(text: pd.Series) -> np.ndarray:
-    import pyarrow as pa
-
-    return pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False)
+def _cast(text: Any) -> np.ndarray:
+    return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def _plain_reading(text: pd.Series) -> dict[str, np.ndarray]:
-    """A shortcut for the usual column: bare numbers, in which no dot could mark thousands."""
+def plain_reading(text: Any) -> dict[str, np.ndarray]:
+    """A shortcut for the usual Arrow column: bare numbers, in which no dot could mark thousands."""
     try:
+        _cast(text[:100])  # A cast that fails still reads to the end.
         values = _cast(text)
     except ValueError:
         return {}
-    if not text.str.contains(".", regex=False).any():
-        return {"": values}
-    return {".": values} if text.str.contains(r"\.(?:\d{0,2}|\d{4,})$|^-?0\.").any() else {}
+    for part in (text[:100], text):
+        if pc.any(pc.match_substring(part, ".")).as_py():
+            if pc.any(pc.match_substring_regex(part, r"\.(?:\d{0,2}|\d{4,})$|^-?0\.")).as_py():
+                return {".": values}
+        elif part is text:
+            return {"": values}
+    return {}
 
 
 def readings(text: pd.Series, marks: str = ".,") -> dict[str, np.ndarray]:
@@ -68,7 +76,7 @@ def readings(text: pd.Series, marks: str = ".,") -> dict[str, np.ndarray]:
 
     Two readings mean that it is ambiguous, as 1,234 is. The key is "" where no mark occurs.
     """
-    if "." in marks and (plain := _plain_reading(text)):
+    if "." in marks and (plain := plain_reading(pa.array(text))):
         return plain
     text = without_blanks(text)
 
@@ -94,6 +102,15 @@ def ambiguity(name: str, text: pd.Series) -> str:
         "separate decimals or thousands. Name the decimal mark: --decimal on the command line, "
         'or read(path, decimal=",") or decimal="." in Python.'
     )
+
+
+def all_words(text: pd.Series) -> bool:
+    """A shortcut for the usual factor: nothing in it could be a number, a date or a truth value."""
+    distinct = pd.Series(text.dropna().unique())
+    other = f"(?i:inf|nan|true|false|{_MONTH})"
+    if distinct.str.lower().isin(_NO_NUMBER).all():
+        return False
+    return bool(distinct.str.match("[A-Za-z]").all() and not distinct.str.match(other).any())
 
 
 def truth_values(text: pd.Series) -> pd.Series | None:

@@ -47,7 +47,8 @@ class Binomial(Family):
 
     def _kernel(self, y: np.ndarray, given: Given) -> np.ndarray:
         eta, link = given.eta, self.link
-        if self.has_link("probit") and np.all(given.trials == 1):  # Symmetry halves the work.
+        symmetric = self.has_link("logit") or self.has_link("probit")
+        if symmetric and np.all(given.trials == 1):
             return link.log_mean((2 * y - 1) * eta)
         with np.errstate(invalid="ignore", divide="ignore"):
             events = np.where(y > 0, y * link.log_mean(eta), 0)

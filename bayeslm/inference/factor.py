@@ -93,7 +93,7 @@ def reduced(
         # A second pass takes out the first mean's rounding error, which timestamps make large.
         leftover = sum((w[part] @ table for part, table in chunks(False)), np.zeros(p + 1)) / n
     # For a small result `@` holds the GIL, and `dot` does not.
-    upper = _root_of_gram(sum(np.dot(t.T, t) for _, t in chunks())) if rows > p else None
+    upper = root_of_gram(sum(np.dot(t.T, t) for _, t in chunks())) if rows > p else None
     if upper is None:
         upper = reduce(triangle, (table for _, table in chunks()), buffer[:0])
     return average + leftover, upper
@@ -135,7 +135,7 @@ def triangle(*tables: np.ndarray) -> np.ndarray:
     return np.triu(packed[:width])
 
 
-def _root_of_gram(gram: Any) -> np.ndarray | None:
+def root_of_gram(gram: Any) -> np.ndarray | None:
     """The faster way to a `triangle`, where it is accurate."""
     # A column of zeros, such as a level that a block of rows lacks, is no sign of dependence.
     empty = np.flatnonzero(np.diag(gram) == 0)

@@ -5,6 +5,8 @@ Given σ and the prior variances the model is conjugate, so that move has a clos
 small shift in those variances is left to importance weights (Vehtari et al. 2016).
 """
 
+from functools import partial
+
 import numpy as np
 from scipy import linalg
 
@@ -12,7 +14,8 @@ from bayeslm.inference.parameters import columns_of
 from bayeslm.inference.penalised import rotate
 from bayeslm.inference.problem import Problem
 from bayeslm.inference.samplers.collapsed import Collapsed
-from bayeslm.inference.threads import one_blas_thread
+from bayeslm.inference.samplers.direct import Direct
+from bayeslm.inference.threads import one_blas_thread, shared
 from bayeslm.inference.variances import prior_variances
 
 
@@ -42,13 +45,22 @@ def conditional_predictions(
 
         variances = prior_variances(problem, problem.parameters(beta), sigma, scales, rng)
         prior_sds = np.sqrt(variances[:, columns_of(problem.penalised)]) / model.size
-        means, sds = np.empty((2, len(which), len(sigma)))
-        for s in range(len(sigma)):
-            scaled = model.A * prior_sds[s] / sigma[s]
-            lower = linalg.cholesky(scaled @ scaled.T + np.eye(len(scaled)), lower=True)
-            solved = linalg.solve_triangular(lower, table, lower=True, check_finite=False)
-            left = room + np.sum(solved[:, :-1] ** 2, axis=0)
-            left[left < 1e-12] = np.nan
-            means[:, s] = problem.y[which] - (residual + solved[:, -1] @ solved[:, :-1]) / left
-            sds[:, s] = sigma[s] / np.sqrt(left)
-    return means, sds
+        ratios = prior_sds / sigma[:, None]
+        if model.A.size and Direct.applies(model):  # The draws differ only by a factor.
+            U, d, _ = linalg.svd(model.A * ratios[0], full_matrices=False)
+            rotated = U.T @ table
+            shrunk = 1 / (1 + (d * ratios[:, :1] / ratios[0, 0]) ** 2)
+            sums = [shrunk @ (rotated[:, :-1] * rotated[:, at]) for at in (slice(-1), [-1])]
+        else:
+            sums = list(np.stack(shared(partial(_sums, model.A, table), ratios), axis=1))
+    left = room + sums[0]
+    left[left < 1e-12] = np.nan
+    return (problem.y[which] - (residual + sums[1]) / left).T, sigma / np.sqrt(left).T
+
+
+def _sums(A: np.ndarray, table: np.ndarray, ratios: np.ndarray) -> np.ndarray:
+    """tᵀK⁻¹t and tᵀK⁻¹z for each column t of `table` before the last, z. K = I + A·ratios²·Aᵀ."""
+    scaled = A * ratios
+    lower = np.linalg.cholesky(scaled @ scaled.T + np.eye(len(scaled)))
+    solved = linalg.solve_triangular(lower, table, lower=True, check_finite=False)
+    return np.array([np.sum(solved[:, :-1] ** 2, axis=0), solved[:, -1] @ solved[:, :-1]])

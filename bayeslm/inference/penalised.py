@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import linalg
 
-from bayeslm.inference.factor import norms
+from bayeslm.inference.factor import norms, root_of_gram
 from bayeslm.inference.lasso import solve_lasso
 
 Recover = Callable[[np.ndarray], np.ndarray]
@@ -62,6 +62,9 @@ def _eliminate_ridge(B: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, Reco
         return eliminate(np.vstack([B, np.eye(k)]), padded)
     if rows == 0:
         return table, lambda v: np.zeros(k)
+    if (root := root_of_gram(B @ B.T + np.eye(rows))) is not None:
+        white = linalg.solve_triangular(root, table, trans="T")
+        return white, lambda v: linalg.solve_triangular(root, white @ v) @ B
     # (θ, residual) is the shortest solution of [B I]·x = table·v. Sorted rows and pivoted columns
     # keep the QR accurate when the columns of B differ greatly in size (Cox and Higham 1998).
     stacked = np.vstack([B.T, np.eye(rows)])

@@ -1,6 +1,8 @@
 """Leave-one-out cross-validation by Pareto-smoothed importance sampling, a block at a time."""
 
+import threading
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import xarray as xr
@@ -26,6 +28,7 @@ SMOOTH_ALL_UP_TO = 2000
 """With more rows than this, only weights that reach `FLAT_WEIGHT` times their mean are smoothed."""
 FLAT_WEIGHT = 3.0
 INTEGRATED_DRAWS = 1000
+_ARVIZ = threading.Lock()  # Its loop holds the GIL, so threads in it only slow each other.
 _LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
 
 
@@ -64,6 +67,8 @@ class _Pointwise:
         self.family, self.y, self.r_eff, weights = family, rows.y, r_eff, weights_of(rows)
         self.share = np.minimum(weights, 1.0)  # One observation is left out, not all of a weight.
         self.checked = np.isin(np.arange(len(weights)), checked)
+        self.uniform = np.zeros((len(weights), 1))
+        self.uniform[self.checked] = self.rng.random((self.checked.sum(), 1))
         self.elpd, self.k, self.pit = np.full((3, len(weights)), np.nan)
 
     @np.errstate(all="ignore")
@@ -79,7 +84,8 @@ class _Pointwise:
         k, draws = np.full(len(y), np.nan), weights.shape[1]
         rough = (smooth_all | ~(peak * draws < FLAT_WEIGHT * total)) & (peak > 1 + 1e-12)
         if rough.any():
-            smoothed, fitted = array_stats.psislw(likelihood[rough] * share[rough], self.r_eff)
+            with _ARVIZ:
+                smoothed, fitted = array_stats.psislw(likelihood[rough] * share[rough], self.r_eff)
             elpd[rough] = log_mean_exp(smoothed + likelihood[rough]) + np.log(draws)
             k[rough], weights[rough], total[rough] = (
                 np.nan_to_num(fitted, nan=np.inf),
@@ -87,12 +93,10 @@ class _Pointwise:
                 1,
             )
         pit, rows = np.full(len(y), np.nan), self.checked[part]
-        below = self.family.quantile_of(
-            y[rows], given.of_rows(rows), self.rng.random((rows.sum(), 1))
-        )
+        below = self.family.quantile_of(y[rows], given.of_rows(rows), self.uniform[part][rows])
         pit[rows] = np.einsum("ij,ij->i", weights[rows], below) / total[rows]
         self.elpd[part], self.k[part], self.pit[part] = elpd, k, pit
-        return np.array([top + np.log(density.mean(axis=1)), likelihood.mean(axis=1)])
+        return np.column_stack([top + np.log(density.mean(axis=1)), likelihood.mean(axis=1)])
 
 
 def leave_one_out(
@@ -109,9 +113,8 @@ def leave_one_out(
     if draws < 100:
         raise BayeslmError(f"Leave-one-out needs at least 100 draws, and this fit has {draws}.")
     found = _Pointwise(problem.family, rows, checked, r_eff, seed)
-    fitted, whole = np.empty((2, len(weights))), declaration.design.whole
-    for part, given in predictive.blocks(rows):
-        fitted[:, part] = found.estimate(part, given, len(weights) <= SMOOTH_ALL_UP_TO)
+    estimate = partial(found.estimate, smooth_all=len(weights) <= SMOOTH_ALL_UP_TO)
+    fitted, whole = predictive.by_row(rows, estimate).T, declaration.design.whole
     good_k = min(1 - 1 / np.log10(draws), 0.7)
     influence = found.k.copy()
 

@@ -99,30 +99,33 @@ class Predictor:
 
     def intervals(self, rows: Rows, prob: float) -> np.ndarray:
         """Rows × (mean, its interval, the interval of a new observation)."""
-        ends, out = np.array(tails(prob)), np.empty((len(rows.X), 5))
-        family, replaced = self.predictive.family, 0
+        ends, family = np.array(tails(prob)), self.predictive.family
         unbounded = self.undoes or not (family.binary or family.has_link("identity"))
-        for part, given in self.predictive.blocks(rows):
+
+        def summarise(part: slice, given: Given) -> np.ndarray:
             expected = self.expected(given)
-            observed = self.predictive.family.simulate_alike(self.seed, given)
-            mean, (median, *band) = expected.mean(axis=1), _quantiles(expected, np.r_[0.5, ends]).T
+            mean, wild = expected.mean(axis=1), np.zeros(len(expected), bool)
             if unbounded:
                 # exp() of a heavy-tailed posterior has no mean, and its draws' average is noise.
-                share = np.abs(expected).max(axis=1) / np.maximum(
-                    np.abs(expected).sum(axis=1), 1e-300
-                )
+                size = np.abs(expected)
+                share = size.max(axis=1) / np.maximum(size.sum(axis=1), 1e-300)
                 wild = ~(share <= max(_MOST_SHARE, 40 / expected.shape[1]))
-                mean, replaced = np.where(wild, median, mean), replaced + int(wild.sum())
-            out[part, :3] = np.column_stack([mean, *band])
-            out[part, 3:] = np.sort(
-                self.raw(_quantiles(observed, ends, self.predictive.family.discrete)), axis=1
-            )
+                mean[wild] = np.median(expected[wild], axis=1)
+            if family.binary and rows.trials is None:  # Its probability says all about a yes or no.
+                observed = 1.0 * (mean[:, None] > 1 - ends)
+            else:
+                simulated = family.simulate_alike(self.seed, given)
+                observed = np.sort(self.raw(_ends(simulated, ends, family.discrete)), axis=1)
+            return np.column_stack([mean, _ends(expected, ends), observed, wild])
+
+        found = self.predictive.by_row(rows, summarise)
+        replaced = int(found[:, 5].sum())
         if replaced:
             warn(
                 f"For {count(replaced, 'row')} the expected response is too uncertain to have a "
                 "stable average, so 'mean' is its posterior median there."
             )
-        return out
+        return found[:, :5]
 
     def apply(self, method: Callable[[NewRows], Any], new: Any, **columns: Any) -> Any:
         """`method` of the rows of `new`, a block at a time if it comes in blocks."""
@@ -168,15 +171,18 @@ class Predictor:
                 f"{MOST_DRAWN:,} values. Pass fewer rows at a time, or use predict()."
             )
         self._explain_units()
-        rng = np.random.default_rng([self.seed, 1] if seed is None else whole("seed", seed, 0))
-        family, values = self.predictive.family, np.empty((len(new.rows.X), size))
-        for part, given in self.predictive.blocks(new.rows):
-            if kind == "log_likelihood" and new.rows.y is not None:
-                values[part] = family.log_likelihood(new.rows.y[part, None], given)
-            elif kind == "mean":
-                values[part] = self.expected(given)
-            else:
-                values[part] = self.raw(family.simulate(rng, given))
+        entropy = [self.seed, 1] if seed is None else [whole("seed", seed, 0), 2]
+        family, rows = self.predictive.family, new.rows
+
+        def draw(part: slice, given: Given) -> np.ndarray:
+            if kind == "log_likelihood" and rows.y is not None:
+                return family.log_likelihood(rows.y[part, None], given)
+            if kind == "mean":
+                return self.expected(given)
+            rng = np.random.default_rng([*entropy, part.start])
+            return self.raw(family.simulate(rng, given))
+
+        values = self.predictive.by_row(rows, draw)
         cube = new.spread(values).T.reshape(chains, size // chains, -1)
         coords = {
             "chain": range(chains),
@@ -197,9 +203,19 @@ class Predictor:
             )
 
 
-def _quantiles(values: np.ndarray, shares: np.ndarray, counts: bool = False) -> np.ndarray:
-    """Of each row, with draw i at the share (i + ½)/size. A full sort is faster than selection."""
-    ordered, size = np.sort(values, axis=1), values.shape[1]
+def _ends(values: np.ndarray, shares: np.ndarray, counts: bool = False) -> np.ndarray:
+    """A low and a high quantile of each row, with draw i at the share (i + ½)/size.
+
+    `values` is reordered in place, and only its two tails are sorted.
+    """
+    size = values.shape[1]
     place = np.clip(shares * size - 0.5, 0, size - 1)
-    below, above = ordered[:, np.floor(place).astype(int)], ordered[:, np.ceil(place).astype(int)]
+    down, up = np.floor(place).astype(int), np.ceil(place).astype(int)
+    low, high = up[0] + 1, down[1]
+    if low < high:
+        values.partition(high, axis=1)
+        values[:, :high].partition(low - 1, axis=1)
+        values[:, high:].sort(axis=1)
+    values[:, : low if low < high else size].sort(axis=1)
+    below, above = values[:, down], values[:, up]
     return np.where(shares < 0.5, below, above) if counts else below + (place % 1) * (above - below)

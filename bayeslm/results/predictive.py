@@ -1,7 +1,8 @@
 """The posterior applied to rows, a block at a time, so that draws × rows is never held whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from bayeslm.data.rows import GroupRows, Rows
 from bayeslm.families.base import Family, Given
 from bayeslm.inference.grouping import root_of, spans
 from bayeslm.inference.samplers.base import Draws
+from bayeslm.inference.threads import one_blas_thread, shared
 
 _BLOCK_VALUES = 250_000
+_SHARES = 16
 Part = slice | np.ndarray
 
 
@@ -89,12 +92,16 @@ class Predictive:
             groups=groups,
         )
 
+    @cached_property
+    def _by_coefficient(self) -> np.ndarray:
+        return np.ascontiguousarray(self.beta.T)
+
     def at(self, rows: Rows, part: Part) -> Given:
         """The parameters of some of the rows (first axis) under each draw (second axis)."""
         first = self.beta.shape[1] - rows.X.shape[1]
-        eta = rows.X[part] @ self.beta[:, first:].T
+        eta = rows.X[part] @ self._by_coefficient[first:]
         if first:
-            eta += self.beta[:, 0]
+            eta += self._by_coefficient[0]
         if rows.offset is not None:
             eta += rows.offset[part, None]
         for term, group in enumerate(self.groups):
@@ -104,12 +111,27 @@ class Predictive:
             eta, noise, self.shape, 1.0 if rows.trials is None else rows.trials[part, None]
         )
 
-    def blocks(self, rows: Rows, which: np.ndarray | None = None) -> Iterator[tuple[Part, Given]]:
-        """All the rows, or those at the positions `which`, a few at a time."""
-        step = max(16, _BLOCK_VALUES // len(self.beta))
-        for start in range(0, len(rows.X if which is None else which), step):
-            part = slice(start, start + step) if which is None else which[start : start + step]
-            yield part, self.at(rows, part)
+    @property
+    def _step(self) -> int:
+        return max(16, _BLOCK_VALUES // len(self.beta))
+
+    def by_row(self, rows: Rows, function: Callable[[slice, Given], np.ndarray]) -> np.ndarray:
+        """What `function` gives for each row, computed a few rows at a time on every core."""
+        parts = [slice(i, i + self._step) for i in range(0, len(rows.X) or 1, self._step)]
+        with one_blas_thread():
+            return np.concatenate(shared(lambda part: function(part, self.at(rows, part)), parts))
+
+    def total(self, rows: Rows, function: Callable[[slice, Given], np.ndarray]) -> np.ndarray:
+        """For each draw, the weighted sum over the rows of a function that gives rows × draws."""
+        weights, total, step = weights_of(rows), np.zeros(len(self.beta)), self._step
+
+        def share(first: int) -> np.ndarray:
+            starts = range(first * step, len(weights), _SHARES * step)
+            parts = (slice(start, start + step) for start in starts)
+            return sum((np.dot(weights[p], function(p, self.at(rows, p))) for p in parts), total)
+
+        with one_blas_thread():
+            return np.sum(shared(share, range(min(_SHARES, len(weights) // step + 1))), axis=0)
 
 
 def weights_of(rows: Rows) -> np.ndarray:

@@ -13,7 +13,7 @@ from bayeslm.inference.samplers.base import Draws
 from bayeslm.inference.simulate import draw_prior
 from bayeslm.results import criticism
 from bayeslm.results.display import Checked, Table, Verdict, number
-from bayeslm.results.predictive import Predictive, weights_of
+from bayeslm.results.predictive import Predictive
 
 SENSITIVE = 0.05
 """The threshold of Kallioinen et al. (2024)."""
@@ -75,11 +75,8 @@ def sensitivity(
         theta = problem.parameters(predictive.beta)
         likelihood = problem.log_likelihood(theta, predictive.noise, 1.0)
     else:
-        weights, family = weights_of(rows), problem.family
-        likelihood = sum(
-            weights[part] @ family.log_likelihood(problem.y[part, None], given)
-            for part, given in predictive.blocks(rows)
-        )
+        family, y = problem.family, problem.y[:, None]
+        likelihood = predictive.total(rows, lambda at, given: family.log_likelihood(y[at], given))
     parameters = draws.parameters()
     columns = {
         "prior": _power_scale(parameters, _log_prior(declaration, draws, predictive)),

@@ -56,9 +56,10 @@ def score(ours: Predictor, baseline: Predictor, rows: Rows, prob: float) -> Tabl
 def _losses(predictor: Predictor, rows: Rows, prob: float) -> dict[str, np.ndarray]:
     """Row by row, in the response's own units."""
     assert rows.y is not None
-    family, density = predictor.predictive.family, np.empty(len(rows.y))
-    for part, given in predictor.predictive.blocks(rows):
-        density[part] = log_mean_exp(family.log_likelihood(rows.y[part, None], given))
+    family, response = predictor.predictive.family, rows.y[:, None]
+    density = predictor.predictive.by_row(
+        rows, lambda part, given: log_mean_exp(family.log_likelihood(response[part], given))
+    )
     if predictor.undoes:
         density += predictor.encoder.response.log_jacobian(rows.y)
     y = predictor.raw(rows.y)

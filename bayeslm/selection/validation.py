@@ -8,6 +8,7 @@ import numpy as np
 from bayeslm.data.design import Design, Rows, from_formula
 from bayeslm.declaration.resolve import Declaration, declare
 from bayeslm.errors import BayeslmError
+from bayeslm.families.base import Given
 from bayeslm.inference.path import path_points, ridge_loo_residuals
 from bayeslm.inference.threads import refits
 from bayeslm.results.predictive import Predictive, mean_and_error
@@ -87,11 +88,10 @@ def _loss(modes: Predictive, rows: Rows) -> tuple[np.ndarray, float]:
     """Squared error for a Gaussian response, and otherwise the negative log likelihood."""
     assert rows.y is not None
     assert rows.weights is not None
-    family, total = modes.family, np.zeros(len(modes.beta))
-    for part, given in modes.blocks(rows):
-        y = rows.y[part, None]
-        losses = (
-            (y - family.mean(given)) ** 2 if family.normal else -family.log_likelihood(y, given)
-        )
-        total += rows.weights[part] @ losses
-    return total, float(rows.weights.sum())
+    family, response = modes.family, rows.y[:, None]
+
+    def losses(part: slice, given: Given) -> np.ndarray:
+        y = response[part]
+        return (y - family.mean(given)) ** 2 if family.normal else -family.log_likelihood(y, given)
+
+    return modes.total(rows, losses), float(rows.weights.sum())

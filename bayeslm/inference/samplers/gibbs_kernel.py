@@ -18,6 +18,7 @@ from bayeslm.inference.samplers.native import (
     cholesky,
     compiled,
     dot,
+    entry,
     forward_substitute,
     gram,
     set_scaled,
@@ -61,7 +62,7 @@ class State(NamedTuple):
     outer: np.ndarray  # A·diag(ψ)·Aᵀ of each block
 
 
-@compiled
+@entry
 def advance(
     target: Target,
     state: State,

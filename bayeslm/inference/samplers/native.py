@@ -5,7 +5,7 @@ the prior changed. Each function is compiled and cached alone, and reached throu
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numba
@@ -16,9 +16,18 @@ from numba.core import cgutils
 from numba.extending import get_cython_function_address, intrinsic
 
 # Kernels allocate nothing, so they can do without reference counts, which threads contend for.
-compiled = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}, _nrt=False
+_jit = partial(
+    numba.njit,
+    nogil=True,
+    error_model="numpy",
+    fastmath={"reassoc", "contract"},
+    _nrt=False,
+    no_cfunc_wrapper=True,
 )
+entry = _jit(cache=True)
+"""For a function that Python calls."""
+compiled = _jit(no_cpython_wrapper=True)
+"""For one that only compiled code calls. Without a way in from Python it compiles far sooner."""
 
 _FLOAT = types.float64
 LOG_KERNEL = _FLOAT(_FLOAT, _FLOAT)
@@ -142,7 +151,7 @@ def absorb(upper: np.ndarray, row: np.ndarray) -> None:
                 )
 
 
-@compiled
+@entry
 def _draw_each(
     function: int, z: np.ndarray, psi: np.ndarray, shape: float, rng: np.random.Generator
 ) -> None:
