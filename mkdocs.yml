@@ -9,7 +9,7 @@ validation:
 nav:
   - Start: [index.md, tutorial.md]
   - Learn: [course.md, mathematics.md, glossary.md]
-  - Declare: [data.md, formulas.md, models.md, families.md, groups.md, sparsity.md]
+  - Declare: [data.md, large-data.md, formulas.md, models.md, families.md, groups.md, sparsity.md]
   - Fit: [map.md, penalty.md, sampling.md]
   - Use: [prediction.md, checking.md, saving.md, cli.md]
   - Reference: [api.md, speed.md, development.md]

@@ -26,7 +26,7 @@ import bayeslm as blm
 from benchmarks import inputs
 
 SHAPES = inputs.SHAPES | {"large": partial(inputs.table, 200_000, 50)}
-PEER_ROWS = 20_000
+PEER_ROWS = 10_000
 """Peers that hold draws × rows get this many rows, and their time is scaled up to all."""
 type Job = Callable[[], Any]
 

@@ -41,7 +41,7 @@ def least_ess(posterior: Any) -> float:
     return min(float(az.ess(posterior.to_dataset()[[name]])[name].min()) for name in names)
 
 
-def time_ours(workload: Workload, data: pd.DataFrame, seed: int) -> Timing:
+def time_ours(workload: Any, data: pd.DataFrame, seed: int) -> Timing:
     began = time.perf_counter()
     idata = workload.ours(data).sample(DRAWS, CHAINS, seed, progress=False).idata
     seconds = time.perf_counter() - began
@@ -51,7 +51,12 @@ def time_ours(workload: Workload, data: pd.DataFrame, seed: int) -> Timing:
 
 
 def time_peer(
-    workload: Workload, data: pd.DataFrame, adaptation: str, limit: float | None, seed: int
+    workload: Any,
+    data: pd.DataFrame,
+    adaptation: str,
+    limit: float | None,
+    seed: int,
+    chains: int = CHAINS,
 ) -> Timing:
     began = time.perf_counter()
     compiled = nutpie.compile_pymc_model(workload.peer(data))
@@ -59,7 +64,7 @@ def time_peer(
     # As `pm.sample` does. Left alone, BLAS competes with the chains and slows them severalfold.
     with threadpool_limits(1):
         running = nutpie.sample(
-            compiled, draws=DRAWS, chains=CHAINS, seed=seed, adaptation=adaptation,
+            compiled, draws=DRAWS, chains=chains, seed=seed, adaptation=adaptation,
             progress_bar=False, save_warmup=False, blocking=False,
         )  # fmt: skip
         try:

@@ -9,6 +9,7 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import nutpie
 import pandas as pd
 
@@ -16,11 +17,10 @@ import bayeslm as blm
 from benchmarks.inputs import SHAPES
 from benchmarks.sampling import CHAINS, DRAWS, time_ours, time_peer
 
-LIMIT = 60
-"""Seconds after which the peer is stopped."""
+LEAD, LONGEST = 10, 45
+"""The peer is stopped once it is this many times behind, or after this many seconds."""
 MODELS: dict[str, dict[str, Any]] = {
     "default": {},
-    "normal": {"prior": blm.Normal()},
     "laplace": {"prior": blm.Laplace()},
     "horseshoe": {"prior": blm.Horseshoe()},
     "t_prior": {"prior": blm.StudentT(3)},
@@ -31,7 +31,6 @@ MODELS: dict[str, dict[str, Any]] = {
     },
     "bernoulli_laplace": {"family": "bernoulli", "prior": blm.Laplace()},
     "bernoulli_horseshoe": {"family": "bernoulli", "prior": blm.Horseshoe()},
-    "bernoulli_groups": {"family": "bernoulli"},
     "poisson_groups": {"family": "poisson"},
 }
 
@@ -57,15 +56,20 @@ def measure(shape: str, name: str, seed: int) -> str:
     ours = time_ours(case, data, 1)
     nutpie.compile_pymc_model(case.peer(data))
     few = ours.beta.shape[2] + groups < 100
-    peer = time_peer(case, data, "low_rank" if few else "diag", LIMIT, 1)
+    # To save time the peer runs half the chains, one on each core, and is credited with double.
+    limit = float(np.clip(LEAD * CHAINS * DRAWS / ours.rate / 2, 1, LONGEST))
+    peer = time_peer(case, data, "low_rank" if few else "diag", limit, 1, CHAINS // 2)
+    seconds = peer.seconds + peer.sampling_seconds
     print(
-        f"{shape} {name}: ESS {ours.ess:.0f} in {ours.seconds:.2f} s against {peer.ess:.0f} in "
-        f"{peer.seconds:.2f} s, of which {peer.sampling_seconds:.2f} s sampling",
+        f"{shape} {name}: ESS {ours.ess:.0f} in {ours.seconds:.2f} s, against {2 * peer.ess:.0f} "
+        f"in {seconds:.2f} s, of which {2 * peer.sampling_seconds:.2f} s is sampling",
         file=sys.stderr,
     )
-    # A peer that was stopped is credited with independent draws at the moment that it was.
-    ratio = ours.rate / (peer.rate or CHAINS * DRAWS / LIMIT)
-    return f"{'' if peer.rate else '> '}{ratio:,.{int(ratio < 10)}f}"
+    if not peer.ess:  # It is credited with independent draws at the moment that it was stopped.
+        ratio = ours.rate * 2 * limit / (CHAINS * DRAWS)
+        return f"> {ratio:,.{int(ratio < 9.9)}f}"
+    ratio = ours.rate * seconds / (2 * peer.ess)
+    return f"{ratio:,.{int(ratio < 10)}f}"
 
 
 def main() -> None:
