@@ -11,7 +11,8 @@ import pandas as pd
 from bayeslm.blocks.condense import Condensed, condense
 from bayeslm.blocks.learning import find_witnesses, learn_transforms
 from bayeslm.blocks.reading import Reading
-from bayeslm.blocks.sample import ROWS, Survey
+from bayeslm.blocks.sample import ROWS
+from bayeslm.blocks.survey import Survey
 from bayeslm.data import design, matrix
 from bayeslm.data.columns import require_columns
 from bayeslm.data.design import Design, Rows, Whole
@@ -92,12 +93,14 @@ def _screened(
     """Decide each column's kind, and which are unfit, on a sample of the ones that leave doubt."""
     plain = [name for name, dtype in head.dtypes.items() if dtype.kind in "fiub"]
     doubtful = [name for name in head if name not in plain or head[name].isna().all()]
-    if doubtful:
-        sample = source.total(Survey.of, doubtful).frame()
-        head = sample.reindex(columns=head.columns, fill_value=0.0)
     named = [value for value in given.values() if isinstance(value, str)]
-    formula, columns = design.take_columns(formula, head, named, notes)
-    return Reading(formula, columns.kinds(), given)
+    if not doubtful:
+        formula, columns = design.take_columns(formula, head, named, notes)
+        return Reading(formula, columns.kinds(), given)
+    survey = source.total(Survey.of, doubtful)
+    frame = survey.frame().reindex(columns=head.columns, fill_value=0.0)
+    formula, columns = design.take_columns(formula, frame, named, notes, survey.tallies())
+    return Reading(formula, columns.kinds(), given, survey.examples)
 
 
 def _whole(found: Condensed, left_out: tuple[int, ...], known_sds: bool, source: Source) -> Whole:

@@ -1,7 +1,7 @@
 """How each block is read: the same columns, as the same kinds, with the same rows left out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslm.data.columns import Columns
+from bayeslm.data.examples import Examples
 from bayeslm.data.formula import Formula, columns_of
 from bayeslm.data.kinds import Kind
 from bayeslm.data.rows import Losses, attach, usable
@@ -21,6 +22,7 @@ class Reading:
     formula: Formula
     kinds: Mapping[str, Kind]
     given: Mapping[str, Any]
+    examples: Examples = field(default_factory=lambda: Examples({}))
 
     @cached_property
     def names(self) -> list[str]:
@@ -30,6 +32,7 @@ class Reading:
     def usable(self, frame: pd.DataFrame) -> tuple[Columns, dict[str, str], np.ndarray, Losses]:
         """The usable rows' columns, each role's column, the mask of those rows, and the rest."""
         kinds = {name: self.kinds.get(name, "number") for name in self.names}
+        frame = self.examples.read(frame, kinds)
         columns, roles = attach(
             Columns.gather(frame, self.names, kinds, [], borrow=True), self.given
         )

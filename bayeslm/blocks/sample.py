@@ -45,29 +45,3 @@ class Sample:
             bar = min(bar, np.partition(tickets, ROWS - 1)[ROWS - 1])
         frames, kept = zip(*self._below(bar), strict=True)
         return Sample([(stacked(frames), np.concatenate(kept))], bar)
-
-
-@dataclass(frozen=True)
-class Survey:
-    """A sample, and some of each column's values, so that a sparse one is not taken for empty."""
-
-    sample: Sample
-    examples: pd.DataFrame
-
-    @classmethod
-    def of(cls, frame: pd.DataFrame, place: Place) -> "Survey":
-        return cls(Sample.of(frame, place), _examples(frame))
-
-    def __add__(self, other: "Survey") -> "Survey":
-        examples = _examples(stacked([self.examples, other.examples]))
-        return Survey(self.sample + other.sample, examples)
-
-    def frame(self) -> pd.DataFrame:
-        sample = self.sample.frame()
-        needed = self.examples.loc[:, sample.isna().all()].notna().any(axis=1)
-        return stacked([sample, self.examples[needed.to_numpy()]])
-
-
-def _examples(frame: pd.DataFrame) -> pd.DataFrame:
-    present = frame.notna().to_numpy()
-    return frame.take(np.unique(present.argmax(axis=0))) if len(frame) else frame

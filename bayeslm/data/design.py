@@ -162,7 +162,11 @@ def parsed(text: str, header: Iterable[str], named: list[str]) -> Formula:
 
 
 def take_columns(
-    formula: Formula, frame: pd.DataFrame, named: list[str], notes: list[str]
+    formula: Formula,
+    frame: pd.DataFrame,
+    named: list[str],
+    notes: list[str],
+    tallies: screening.Tallies | None = None,
 ) -> tuple[Formula, Columns]:
     """The formula's columns and those `named`, and the formula without any that are unfit."""
     if len(frame) == 0:
@@ -175,7 +179,7 @@ def take_columns(
     columns = Columns.gather(
         frame, [*columns_of(atoms), *formula.grouping_columns, *named], numeric, notes, labels
     )
-    if unfit := screening.unfit_columns(formula, columns, notes):
+    if unfit := screening.unfit_columns(formula, columns, notes, tallies or {}):
         formula = parse(formula.text, (name for name in formula.dot if name not in unfit))
     return formula, columns.without(unfit)
 

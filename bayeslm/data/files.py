@@ -102,11 +102,13 @@ def _parquet(content: bytes, name: str) -> pd.DataFrame:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    from bayeslm.data.parquet import categoricals, with_categories
+
     try:
         file = pq.ParquetFile(pa.BufferReader(content))
         cells = file.metadata.num_rows * file.metadata.num_columns
         limits.require(cells, limits.CELLS, f"{name} has", "cells", "Pass a folder that holds it.")
-        frame = file.read().to_pandas()
+        frame = with_categories(file.read().to_pandas(), categoricals(file.schema_arrow))
     except (pa.ArrowException, OSError) as error:
         raise BayeslmError(f"Cannot read {name} as Parquet: {error}") from None
     if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -11,13 +10,23 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
+from bayeslm.data import parquet
 from bayeslm.data.sources import Digest, Source, digest_piece
 from bayeslm.errors import BayeslmError, listing, warn
 
 _PIECE_BLOCKS = 8
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """What to read from each file."""
+
+    types: dict[str, pa.DataType]
+    labels: list[str]  # those of the columns that label the rows
+    categoricals: set[str]
+    size: int  # of a block
 
 
 @dataclass(frozen=True)
@@ -26,29 +35,37 @@ class _Piece:
 
     path: Path
     groups: list[int]
-    keys: dict[str, Any]  # the columns that its folders' names give, as in year=2024
+    keys: dict[str, Any]  # the columns that are not in the file: one value, or a range of them
     first: int  # the number of its first row in the whole table
-    size: int  # of a block
 
-    def blocks(self, schema: pa.Schema, columns: Sequence[str]) -> Iterator[pd.DataFrame]:
-        labels = [name for name in _index_columns(schema) if not name.startswith("__")]
-        fields = [schema.field(name) for name in (*columns, *labels)]
-        row = self.first
-        with (
-            _reading(self.path),
-            pq.ParquetFile(self.path, buffer_size=2**16, pre_buffer=False) as file,
-        ):
-            stored = [field.name for field in fields if field.name in file.schema_arrow.names]
-            for batch in file.iter_batches(self.size, self.groups, stored, use_threads=False):
-                arrays = [self._column(batch, field) for field in fields]
-                frame = _to_pandas(pa.record_batch(arrays, [field.name for field in fields]))
-                frame.index = pd.RangeIndex(row, row := row + len(batch), name="row")
-                yield frame.set_index(labels) if labels else frame
+    def blocks(self, layout: _Layout) -> Iterator[pd.DataFrame]:
+        done, options = 0, {"buffer_size": 2**16, "pre_buffer": False}
+        with parquet.reading(self.path), pq.ParquetFile(self.path, **options) as file:
+            present = set(file.schema_arrow.names)
+            stored = [name for name in layout.types if name in present]
+            for batch in file.iter_batches(layout.size, self.groups, stored, use_threads=False):
+                rows = slice(done, done := done + len(batch))
+                arrays = [
+                    _cast(batch[name] if name in present else self._key(name, rows), kind)
+                    for name, kind in layout.types.items()
+                ]
+                frame = _to_pandas(pa.record_batch(arrays, list(layout.types)))
+                frame = parquet.with_categories(frame, layout.categoricals)
+                frame.index = pd.RangeIndex(self.first + rows.start, self.first + done, name="row")
+                yield frame.set_index(layout.labels) if layout.labels else frame
 
-    def _column(self, batch: pa.RecordBatch, field: pa.Field) -> pa.Array:
-        if field.name in batch.schema.names:
-            return batch[field.name].cast(field.type, safe=False)
-        return pa.repeat(pa.scalar(self.keys.get(field.name), field.type), len(batch))
+    def _key(self, name: str, rows: slice) -> pa.Array:
+        if isinstance(value := self.keys.get(name), range):
+            return pa.array(value[rows])
+        return pa.repeat(value, rows.stop - rows.start)
+
+
+def _cast(column: pa.Array, kind: pa.DataType) -> pa.Array:
+    if column.type == kind:
+        return column
+    if column.null_count == len(column):
+        return pa.nulls(len(column), kind)
+    return column.cast(kind, safe=False)
 
 
 def _to_pandas(batch: pa.RecordBatch) -> pd.DataFrame:
@@ -62,53 +79,54 @@ class Folder(Source):
     """Its files and those of its subfolders, in the order of their names. Rows count from 1."""
 
     def __init__(self, path: Path):
-        paths = _files(path) if path.is_dir() else [path]
-        footers = []
-        for file in paths:
-            with _reading(file):
-                footers.append(pq.read_metadata(file))
-        try:
-            schemas = [footer.schema.to_arrow_schema() for footer in footers]
-            found = ds.dataset(
-                list(map(str, paths)), partitioning="hive", partition_base_dir=str(path)
-            )
-            keys = [ds.get_partition_keys(f.partition_expression) for f in found.get_fragments()]
-            named = {name for known in keys for name in known}
-            schemas.append(pa.schema([field for field in found.schema if field.name in named]))
-            self.schema = pa.unify_schemas(schemas, promote_options="permissive")
-        except pa.ArrowException as error:
-            raise BayeslmError(f"The files in '{path}' do not make one table: {error}") from None
-        hidden = {name for schema in schemas for name in _index_columns(schema)}
-        self.header = [name for name in self.schema.names if name not in hidden]
+        paths, root = (_files(path), path) if path.is_dir() else ([path], path.parent)
+        footers = [parquet.Footer.read(file, root) for file in paths]
+        if not (footers := [footer for footer in footers if footer.metadata.num_rows]):
+            raise BayeslmError(f"The files in '{path}' have no rows.")
+        self.types = parquet.common_types(footers)
+        self.categoricals = set().union(*(parquet.categoricals(f.schema) for f in footers))
+        labels = [list(footer.labels) for footer in footers]
+        agreed = labels[0] if all(found == labels[0] for found in labels) else []
+        self.labels = [name for name in agreed if not name.startswith("__")]
+        hidden = set().union(*labels)
+        self.header = [name for name in self.types if name not in hidden]
         self.pieces: list[_Piece] = []
         self.rows = 0
-        for file, footer, known in zip(paths, footers, keys, strict=True):
-            self._divide(file, footer, known)
-        if not self.rows:
-            raise BayeslmError(f"The files in '{path}' have no rows.")
+        for footer in footers:
+            self._divide(footer)
 
-    def _divide(self, path: Path, footer: Any, keys: dict[str, Any]) -> None:
-        groups, rows = [], 0
-        for group in range(footer.num_row_groups):
+    def _divide(self, footer: parquet.Footer) -> None:
+        groups, rows, start = [], 0, self.rows
+        for group in range(count := footer.metadata.num_row_groups):
             groups.append(group)
-            rows += footer.row_group(group).num_rows
-            last = group == footer.num_row_groups - 1
-            if rows >= _PIECE_BLOCKS * self.block_rows or (rows and last):
-                self.pieces.append(_Piece(path, groups, keys, self.rows + 1, self.block_rows))
+            rows += footer.metadata.row_group(group).num_rows
+            if rows >= _PIECE_BLOCKS * self.block_rows or (rows and group == count - 1):
+                ranges = {k: v[self.rows - start :] for k, v in footer.labels.items() if v}
+                self.pieces.append(_Piece(footer.path, groups, footer.keys | ranges, self.rows + 1))
                 self.rows, groups, rows = self.rows + rows, [], 0
 
+    def _layout(self, columns: Sequence[str]) -> _Layout:
+        types = {name: self.types[name] for name in (*columns, *self.labels)}
+        for kind in types.values():
+            if isinstance(kind, BayeslmError):
+                raise kind
+        return _Layout(types, self.labels, self.categoricals, self.block_rows)
+
+    def is_text(self, name: str) -> bool:
+        kind = self.types[name]
+        return isinstance(kind, pa.DataType) and not pa.types.is_primitive(kind)
+
     def blocks(self, columns: Sequence[str]) -> Iterator[pd.DataFrame]:
+        layout = self._layout(columns)
         for piece in self.pieces:
-            yield from piece.blocks(self.schema, columns)
+            yield from piece.blocks(layout)
 
     def total(self, digest: Digest, columns: Sequence[str]) -> Any:
         """On threads, unless `joblib.parallel_config` names another back end."""
         from joblib import Parallel, delayed
 
-        tasks = (
-            delayed(_digest)(piece, self.schema, columns, number, digest)
-            for number, piece in enumerate(self.pieces)
-        )
+        layout = self._layout(columns)
+        tasks = (delayed(_digest)(p, layout, i, digest) for i, p in enumerate(self.pieces))
         return reduce(add, Parallel(-1, prefer="threads", return_as="generator")(tasks))
 
     def collect(self, columns: Sequence[str]) -> pd.DataFrame:
@@ -116,29 +134,13 @@ class Folder(Source):
         return super().collect(columns)
 
 
-def _digest(
-    piece: _Piece, schema: pa.Schema, columns: Sequence[str], number: int, digest: Digest
-) -> Any:
+def _digest(piece: _Piece, layout: _Layout, number: int, digest: Digest) -> Any:
     try:
-        return digest_piece(piece.blocks(schema, columns), number, digest)
+        return digest_piece(piece.blocks(layout), number, digest)
     except BayeslmError as error:
         if str(piece.path) in str(error):
             raise
         raise BayeslmError(f"{error} That is in '{piece.path}'.") from None
-
-
-def _index_columns(schema: pa.Schema) -> list[str]:
-    """Where pandas stored a frame's row labels."""
-    stored = (schema.pandas_metadata or {}).get("index_columns", [])
-    return [name for name in stored if isinstance(name, str)]
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError) as error:
-        raise BayeslmError(f"Cannot read '{path}' as Parquet: {error}") from None
 
 
 def _files(folder: Path) -> list[Path]:
@@ -148,18 +150,10 @@ def _files(folder: Path) -> list[Path]:
     for parent, folders, names in folder.walk(follow_symlinks=True):
         folders[:] = [name for name in folders if name[0] not in "._"]
         for path in (parent / name for name in names if name[0] not in "._"):
-            (paths if is_parquet(path) else others).append(path)
+            (paths if parquet.is_parquet(path) else others).append(path)
     if not paths:
         raise BayeslmError(f"The folder '{folder}' has no Parquet files.")
     if others:
         names = sorted(str(path.relative_to(folder)) for path in others)
         warn(f"Left out the files in '{folder}' that are not Parquet: {listing(names)}.")
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda m: m[0].zfill(30), str(path)))
-
-
-def is_parquet(path: Path) -> bool:
-    """By its name, so that a damaged file is not passed over, or else by its first bytes."""
-    if path.suffix.lower() in (".parquet", ".parq", ".pq"):
-        return True
-    with _reading(path), path.open("rb") as file:
-        return file.read(4) == b"PAR1"

@@ -27,7 +27,8 @@ def source_of(data: Any) -> Source | None:
         return None
     path = Path(os.path.expanduser(data))
     if os.path.isdir(path) or (os.path.isfile(path) and path.stat().st_size > limits.FILE_BYTES):
-        from bayeslm.data.folder import Folder, is_parquet
+        from bayeslm.data.folder import Folder
+        from bayeslm.data.parquet import is_parquet
 
         return Folder(path) if path.is_dir() or is_parquet(path) else None
     return None
@@ -62,12 +63,9 @@ def _convert(data: Any) -> pd.DataFrame:
     if hasattr(data, "collect"):
         data = data.collect()
     if hasattr(data, "to_pandas") and hasattr(data, "schema"):
-        frame = data.to_pandas()
-        # Only an ordered type's categories have an order that the user chose.
-        unordered = [name for name, t in frame.dtypes.items() if not getattr(t, "ordered", True)]
-        for name in unordered:
-            frame[name] = frame[name].cat.reorder_categories(sorted(frame[name].cat.categories))
-        return frame
+        from bayeslm.data.parquet import with_categories
+
+        return with_categories(data.to_pandas(), set())
     if isinstance(data, pd.Series):
         return data.to_frame().T.infer_objects()
     if not (has_names(data) or getattr(getattr(data, "dtype", None), "names", None)):

@@ -29,7 +29,7 @@ def clean(column: pd.Series, name: str, wanted: Kind | None, notes: list[str]) -
         if wanted in (None, "label"):
             return column.cat.rename_categories(as_level).copy()
         column = column.astype(object)
-    column = _typed(column, name)
+    column = typed(column, name)
     if wanted == "label":
         text = column if column.dtype == "str" else column.map(as_level, na_action="ignore")
         return text.astype("category")
@@ -44,7 +44,7 @@ def clean(column: pd.Series, name: str, wanted: Kind | None, notes: list[str]) -
     return column
 
 
-def _typed(column: pd.Series, name: str) -> pd.Series:
+def typed(column: pd.Series, name: str) -> pd.Series:
     """One dtype for each sort of content, whether it came as objects, nullable or Arrow."""
     content = pd.api.types.infer_dtype(column) if column.notna().any() else "empty"
     if content == "boolean":

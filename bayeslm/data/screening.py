@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -11,10 +11,14 @@ from bayeslm.data.columns import Columns
 from bayeslm.data.formula import Formula
 from bayeslm.errors import BayeslmError, listing
 
+type Tallies = Mapping[str, tuple[int, int]]  # labels and values, where `Columns` is only a sample
+
 _ROUNDING = 64 * np.finfo(float).eps
 
 
-def unfit_columns(formula: Formula, columns: Columns, notes: list[str]) -> set[str]:
+def unfit_columns(
+    formula: Formula, columns: Columns, notes: list[str], tallies: Tallies
+) -> set[str]:
     """The columns that `.` should not stand for. One of them named outright is an error."""
     written, atoms = set(formula.written), set(formula.atoms)
     reasons: dict[str, list[str]] = {}
@@ -24,7 +28,7 @@ def unfit_columns(formula: Formula, columns: Columns, notes: list[str]) -> set[s
             continue
         if columns.missing(name).all():
             reason = "no values"
-        elif _identifies_rows(name, columns):
+        elif _identifies_rows(name, columns, tallies):
             reason = "a different label in most rows"
             if name in written:
                 raise BayeslmError(
@@ -41,10 +45,10 @@ def unfit_columns(formula: Formula, columns: Columns, notes: list[str]) -> set[s
     return {name for names in reasons.values() for name in names}
 
 
-def _identifies_rows(name: str, columns: Columns) -> bool:
+def _identifies_rows(name: str, columns: Columns, tallies: Tallies) -> bool:
     if name in columns.at or (column := columns.others[name]).dtype != "category":
         return False
-    levels, rows = column.nunique(), column.count()
+    levels, rows = tallies.get(name) or (column.nunique(), column.count())
     return levels == rows > 3 or levels > max(rows / 2, 20)
 
 

@@ -26,6 +26,10 @@ class Source:
     def block_rows(self) -> int:
         return max(_BLOCK_CELLS // len(self.header), 1000)
 
+    def is_text(self, name: str) -> bool:
+        """Whether a column may hold text, as far as its type shows."""
+        raise NotImplementedError
+
     def blocks(self, columns: Sequence[str]) -> Iterator[pd.DataFrame]:
         """Some of the columns, in this process and in order."""
         raise NotImplementedError
@@ -52,12 +56,16 @@ class Source:
 
 
 def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """One frame beneath another. Categories keep the order in which they are first listed."""
+    """One frame beneath another. Categories are sorted unless they have an order or all agree."""
     types = {}
     for name, dtype in frames[0].dtypes.items():
         if isinstance(dtype, pd.CategoricalDtype):
             lists = [frame[name].astype("category").cat.categories for frame in frames]
-            types[name] = pd.CategoricalDtype(lists[0].append(lists[1:]).unique(), dtype.ordered)
+            first, *others = [found for found in lists if len(found)] or lists
+            if not all(map(first.equals, others)):
+                first = first.append(others).unique()
+                first = first if dtype.ordered else first.sort_values()
+            types[name] = pd.CategoricalDtype(first, dtype.ordered)
     return pd.concat([frame.astype(types) if types else frame for frame in frames])
 
 
@@ -73,6 +81,9 @@ class DaskFrame(Source):
     def __init__(self, frame: Any):
         self.header = [str(name) for name in frame.columns]
         self.frame = frame if self.header == list(frame.columns) else frame.rename(columns=str)
+
+    def is_text(self, name: str) -> bool:
+        return self.frame.dtypes[name].kind in "OU"
 
     def blocks(self, columns: Sequence[str]) -> Iterator[pd.DataFrame]:
         for partition in self.frame[list(columns)].to_delayed():

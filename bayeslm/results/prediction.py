@@ -13,6 +13,7 @@ from bayeslm.data import frames
 from bayeslm.data.columns import require_columns
 from bayeslm.data.design import Rows
 from bayeslm.data.encoder import Encoder
+from bayeslm.data.examples import Examples
 from bayeslm.data.formula import columns_of
 from bayeslm.data.rows import Losses
 from bayeslm.declaration.validity import require_possible
@@ -142,11 +143,20 @@ class Predictor:
         named = [v for v in (encoder.sources | columns).values() if isinstance(v, str)]
         used = {*encoder.variables, *columns_of(encoder.parsed.offsets), *named}
         require_columns(encoder.variables, source.header)
+        names = [name for name in source.header if name in used] or source.header[:1]
+        labels = {
+            *encoder.parsed.grouping_columns,
+            *(k for k, v in encoder.kinds.items() if v == "label"),
+        }
+        text = [name for name in names if name in used - labels and source.is_text(name)]
+        examples = source.total(Examples.of, text) if text else Examples({})
         losses: list[Losses] | None = None if source.lazy else []
-        found = source.transform(
-            lambda frame: method(encode(encoder, family, frame, losses, **columns)),
-            [name for name in source.header if name in used] or source.header[:1],
-        )
+
+        def predict(frame: pd.DataFrame) -> Any:
+            frame = examples.read(frame, encoder.kinds)
+            return method(encode(encoder, family, frame, losses, **columns))
+
+        found = source.transform(predict, names)
         for note in reduce(add, losses).notes() if losses else ():
             warn(note)
         return found

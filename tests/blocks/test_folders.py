@@ -54,8 +54,9 @@ def test_faults_name_the_file(data, write, tmp_path):
     with pytest.raises(blm.BayeslmError, match=r"'z' is infinite in row 29999.*part\.11\.parquet"):
         blm.Model("y ~ z", folder)
     data.assign(x="text").to_parquet(folder / "other.parquet")
-    with pytest.raises(blm.BayeslmError, match=r"do not make one table.*\bx\b"):
+    with pytest.raises(blm.BayeslmError, match=r"do not make one table.*\bx\b.*other\.parquet"):
         blm.Model("y ~ x", folder)
+    assert blm.Model("y ~ w", folder).declaration.design.counts == (60_000, 60_000)
     (folder / "other.parquet").write_bytes((folder / "part.5.parquet").read_bytes()[:-9])
     with pytest.raises(blm.BayeslmError, match=r"Cannot read .*other\.parquet"):
         blm.Model("y ~ x", folder)
@@ -75,3 +76,37 @@ def test_one_file_past_the_limit_is_read_in_blocks(data, monkeypatch, tmp_path):
     monkeypatch.setattr(limits, "FILE_BYTES", 1000)
     data.to_parquet(tmp_path / "a.parquet", index=False)
     assert blm.Model("y ~ x", tmp_path / "a.parquet").declaration.design.counts == (30_000,) * 2
+
+
+def test_polars_partitions_and_categories(data, tmp_path):
+    frame = pl.from_pandas(data.iloc[::-1]).with_columns(h=pl.col("g").cast(pl.Categorical))
+    frame.write_parquet(tmp_path / "folder", partition_by="g")
+    frame.write_parquet(tmp_path / "file.parquet")
+    for formula in ("y ~ x + g", "y ~ x + h"):
+        expected = blm.Model(formula, frame).find_map().coef
+        for name in ("folder", "file.parquet"):
+            found = blm.Model(formula, tmp_path / name).find_map().coef
+            pd.testing.assert_series_equal(found, expected, rtol=1e-8)
+
+
+def test_categories_of_numbers_stay_factors(data, write, tmp_path):
+    frame = data.iloc[::-1].astype({"code": "category"})
+    frame.to_parquet(tmp_path / "keyed", partition_cols=["code"], index=False)
+    frame.to_parquet(tmp_path / "file.parquet")
+    expected = blm.Model("y ~ code", frame).find_map().coef
+    for given in (write(frame), tmp_path / "keyed", tmp_path / "file.parquet"):
+        found = blm.Model("y ~ code", given).find_map().coef
+        pd.testing.assert_series_equal(found, expected, rtol=1e-8)
+
+
+def test_a_column_may_be_empty_categorical_or_text_by_turns(tmp_path):
+    for i, column in enumerate([[np.nan], pd.Categorical(["b"]), ["a"]]):
+        pd.DataFrame({"g": column}).to_parquet(tmp_path / f"{i}.parquet")
+    assert blm.read(tmp_path)["g"].dropna().to_dict() == {2: "b", 3: "a"}
+
+
+def test_row_labels_stored_as_a_range_in_some_files(tmp_path):
+    frame = pd.DataFrame({"x": np.arange(7.0)}, pd.RangeIndex(10, 17, name="id"))
+    frame[:3].to_parquet(tmp_path / "a.parquet")
+    frame.iloc[[3, 4, 6]].to_parquet(tmp_path / "b.parquet")
+    assert blm.read(tmp_path).index.tolist() == [10, 11, 12, 13, 14, 16]

@@ -74,10 +74,29 @@ def test_categories_keep_their_order(data, write):
 
 def test_a_dask_frame_with_an_empty_partition_and_unknown_categories(data):
     frame = dd.from_pandas(data, 11).astype({"g": "category"}).query("x > 1")
-    ours, _ = declared("y ~ x + C(g, Treatment('a'))", frame)
-    memory, _ = declared("y ~ x + C(g, Treatment('a'))", data.query("x > 1"))
-    expected = memory.find_map().coef
-    np.testing.assert_allclose(ours.find_map().coef[expected.index], expected, rtol=1e-8)
+    assert_same("y ~ x + g", data.query("x > 1"), frame)
+
+
+def test_text_is_read_alike_in_every_block(data, write):
+    """Early blocks alone would take the dot for a decimal mark, and could swap day and month."""
+    text = data[["y"]].assign(
+        amount=[f"{100_000 + 60 * i:,}".replace(",", ".") for i in data.index],
+        day=[f"{1 + i // 1100:02}/03/2024" for i in data.index],
+        answer=np.where(data.index == 23_001, "Unknown", (data["z"] > 0).astype(str)),
+    )
+    ours, _ = assert_same("y ~ .", text, folder := write(text))
+    mode = ours.find_map()
+    np.testing.assert_allclose(mode.predict(folder), mode.predict(text), rtol=1e-10)
+    lazy = mode.predict(dd.from_pandas(text, 9))
+    np.testing.assert_allclose(lazy.compute(), mode.predict(text), rtol=1e-10)
+
+
+def test_row_labels_are_told_from_factors_by_all_the_rows(data, write):
+    shops = pd.Series([f"s{i // 3}" for i in data.index], data.index)
+    sparse = data[["y"]].assign(shop=shops.where(data.index < 240))
+    assert_same("y ~ .", sparse, write(sparse))
+    with pytest.raises(blm.BayeslmError, match="levels, and the limit is 5,000"):
+        blm.Model("y ~ .", write(sparse.assign(shop=shops)))
 
 
 def test_a_tiny_noise_keeps_its_digits(data, write):
