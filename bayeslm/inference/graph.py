@@ -58,7 +58,8 @@ def compact(values: Any) -> Any:
 
 def _plain(block: Block, name: str, scale: Any, shape: dict[str, Any]) -> Any:
     unit = compact(block.unit)
-    scale = scale if np.all(unit == 1) else scale / unit
+    # Given a quotient as Student's scale, a faulty rewrite in PyTensor prints tracebacks.
+    scale = scale if np.all(unit == 1) else scale * (1 / unit)
     capped = {} if np.isinf(block.prior.cap) else {"cap": block.prior.cap / unit}
     return block.prior.declare(name, compact(block.loc), scale, **shape, **capped)
 

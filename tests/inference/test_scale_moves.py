@@ -9,6 +9,7 @@ from scipy import stats
 
 import bayeslm as blm
 from bayeslm.inference.parameters import Positive
+from bayeslm.inference.samplers import choice
 from bayeslm.inference.samplers.batch import Batch
 from bayeslm.inference.samplers.group_kernel import GroupKernel
 from bayeslm.inference.samplers.hamiltonian_kernel import GUIDED, HELD, SCALED, State
@@ -100,6 +101,26 @@ def test_groups_in_a_binomial_model_agree_with_nuts(groups):
     fit = model.sample(4000, seed=1)
     assert fit.sampler.name == "hmc"
     assert_same_moments(fit, model.sample(4000, seed=1, sampler="nuts"))
+
+
+@pytest.mark.parametrize("prior", [None, blm.Laplace()], ids=repr)
+def test_both_samplers_of_gaussian_groups_agree(prior, monkeypatch):
+    rng, a, b = np.random.default_rng(0), np.arange(120) % 12, np.arange(120) // 12
+    x = rng.normal(size=120)
+    y = 1e3 + x + rng.normal(size=12)[a] + rng.normal(size=10)[b] + rng.normal(0, 0.5, 120)
+    data = {"y": y, "x": x, "a": a, "b": b, "w": 1 + a % 2}
+    model = blm.Model("y ~ x + (1 | a) + (1 | b)", data, prior=prior, weights="w")
+    exact = model.sample(seed=1)
+    monkeypatch.setattr(choice, "_MOST_TO_FACTORISE", 0)
+    general = model.sample(seed=1)
+    assert (exact.sampler.name, general.sampler.name) == ("grouped", "hmc")
+    assert_same_moments(exact, general)
+
+
+def test_student_t_slopes_compile_without_complaint(caplog):
+    data = blm.datasets.load("stackloss")
+    blm.Model("stackloss ~ .", data, prior=blm.StudentT(3)).to_pymc().compile_dlogp()
+    assert "Rewrite failure" not in caplog.text
 
 
 def test_a_chain_is_its_own_strands_end_to_end():

@@ -19,27 +19,20 @@ from bayeslm.inference.threads import one_blas_thread
 
 _MOST_FOR_INDEPENDENCE = 300
 _MOST_FOR_GROUPS = 2000
+_MOST_TO_FACTORISE = 200
 
 
 def structured_sampler(problem: Problem, chains: int, seed: np.random.SeedSequence) -> Sampler:
     """The fastest exact sampler that the model's structure allows."""
-    if problem.groups and problem.family.least_squares:
-        return Grouped(problem, chains, seed)
-    if problem.size + problem.effects > _MOST_FOR_GROUPS and problem.groups:
-        nuts = Nuts(problem, [str(j) for j in range(problem.size)], chains, seed)
-        nuts.reason = (
-            "So many group effects have no faster exact route in this family, so NUTS ran."
-        )
-        return nuts
+    if problem.groups:
+        return _with_groups(problem, chains, seed)
     if not problem.family.least_squares and Rotated.applies(problem):
         first, second = seed.spawn(2)
         return Rotated(problem, lambda smaller: structured_sampler(smaller, chains, first), second)
     if not problem.family.least_squares:
         batch = Batch(problem)
         start, (first, second) = batch.centre(), seed.spawn(2)
-        tall = problem.size < min(problem.n, _MOST_FOR_INDEPENDENCE) and not (
-            problem.learned or problem.groups
-        )
+        tall = problem.size < min(problem.n, _MOST_FOR_INDEPENDENCE) and not problem.learned
         tall = tall and problem.has_mode  # A spike at zero is nothing like a Normal.
         general = partial(Hamiltonian, batch, *start, chains, second)
         if tall and (independence := Independence(batch, *start, chains, first, general)).safe:
@@ -51,6 +44,21 @@ def structured_sampler(problem: Problem, chains: int, seed: np.random.SeedSequen
     from bayeslm.inference.samplers.gibbs import Gibbs  # Loads numba.
 
     return Gibbs(model, chains, seed)
+
+
+def _with_groups(problem: Problem, chains: int, seed: np.random.SeedSequence) -> Sampler:
+    """`Grouped` factorises all but the largest term at each step. `Hamiltonian` does so seldom."""
+    total = problem.size + problem.effects
+    dense = total - max(group.count * group.width for group in problem.groups)
+    general = total <= _MOST_FOR_GROUPS and problem.known_sd is None
+    if problem.family.least_squares and (dense <= _MOST_TO_FACTORISE or not general):
+        return Grouped(problem, chains, seed)
+    if general:
+        batch = Batch(problem)
+        return Hamiltonian(batch, *batch.centre(), chains, seed)
+    nuts = Nuts(problem, [str(j) for j in range(problem.size)], chains, seed)
+    nuts.reason = "So many group effects have no faster exact route in this family, so NUTS ran."
+    return nuts
 
 
 def brief_run(problem: Problem) -> Draws:
