@@ -9,14 +9,15 @@ from scipy import stats
 
 import bayeslm as blm
 from bayeslm.inference.parameters import Positive
-from bayeslm.inference.samplers import choice
+from bayeslm.inference.samplers import choice, hamiltonian
 from bayeslm.inference.samplers.batch import Batch
 from bayeslm.inference.samplers.group_kernel import GroupKernel
 from bayeslm.inference.samplers.hamiltonian_kernel import GUIDED, HELD, SCALED, State
 from bayeslm.inference.samplers.metric import Guide, Mass
 from bayeslm.inference.samplers.strands import Strands
 from bayeslm.inference.simulate import draw_prior
-from tests.cases import assert_same_moments, reference
+from benchmarks.inputs import SHAPES
+from tests.cases import assert_same_moments, generalised, reference
 
 LIMIT = 4.5
 INDEPENDENT = 3000
@@ -115,6 +116,26 @@ def test_both_samplers_of_gaussian_groups_agree(prior, monkeypatch):
     general = model.sample(seed=1)
     assert (exact.sampler.name, general.sampler.name) == ("grouped", "hmc")
     assert_same_moments(exact, general)
+
+
+@pytest.mark.proof
+@pytest.mark.parametrize("family", ["student_t", "negative_binomial"])
+def test_proposals_widened_for_a_long_tail_agree_with_trajectories(family, monkeypatch):
+    model = blm.Model("y ~ .", SHAPES["correlated"](family, 11), family=family)
+    fit = model.sample(3000, seed=1)
+    monkeypatch.setattr(choice, "_MOST_FOR_INDEPENDENCE", 0)
+    general = model.sample(3000, seed=1)
+    assert (fit.sampler.name, general.sampler.name) == ("metropolis", "hmc")
+    assert_same_moments(fit, general)
+
+
+@pytest.mark.proof
+def test_a_decomposition_for_each_chain_gives_the_same_posterior(monkeypatch):
+    X, y, keywords = generalised("poisson", "log", 60, 9)
+    model = blm.Model.from_arrays(X, y, prior=blm.Horseshoe(), **keywords)
+    fit = model.sample(2000, seed=1)
+    monkeypatch.setattr(hamiltonian, "_MOST_EXACT", 0)
+    assert_same_moments(fit, model.sample(2000, seed=1), 10)
 
 
 def test_student_t_slopes_compile_without_complaint(caplog):

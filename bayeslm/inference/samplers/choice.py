@@ -30,14 +30,7 @@ def structured_sampler(problem: Problem, chains: int, seed: np.random.SeedSequen
         first, second = seed.spawn(2)
         return Rotated(problem, lambda smaller: structured_sampler(smaller, chains, first), second)
     if not problem.family.least_squares:
-        batch = Batch(problem)
-        start, (first, second) = batch.centre(), seed.spawn(2)
-        tall = problem.size < min(problem.n, _MOST_FOR_INDEPENDENCE) and not problem.learned
-        tall = tall and problem.has_mode  # A spike at zero is nothing like a Normal.
-        general = partial(Hamiltonian, batch, *start, chains, second)
-        if tall and (independence := Independence(batch, *start, chains, first, general)).safe:
-            return independence
-        return general()
+        return _without_groups(problem, chains, seed)
     model = Collapsed.of(problem)
     if Direct.applies(model) and (direct := Direct(model, chains, seed)).accurate:
         return direct
@@ -46,12 +39,34 @@ def structured_sampler(problem: Problem, chains: int, seed: np.random.SeedSequen
     return Gibbs(model, chains, seed)
 
 
+def _without_groups(problem: Problem, chains: int, seed: np.random.SeedSequence) -> Sampler:
+    """Independent proposals; else wider ones for σ and the shape; else `Hamiltonian`."""
+    batch = Batch(problem)
+    start, (first, second, third) = batch.centre(), seed.spawn(3)
+    general = partial(Hamiltonian, batch, *start, chains, second)
+    tall = problem.size < min(problem.n, _MOST_FOR_INDEPENDENCE) and not problem.learned
+    if not (tall and problem.has_mode):  # A spike at zero is nothing like a Normal.
+        return general()
+
+    def fallback() -> Sampler:
+        if batch.free and plain.close:
+            wider = Independence(batch, *start, chains, third, general, 2.0)
+            if wider.safe:
+                return wider
+        return general()
+
+    plain = Independence(batch, *start, chains, first, fallback)
+    return plain if plain.safe else fallback()
+
+
 def _with_groups(problem: Problem, chains: int, seed: np.random.SeedSequence) -> Sampler:
     """`Grouped` factorises all but the largest term at each step. `Hamiltonian` does so seldom."""
     total = problem.size + problem.effects
     dense = total - max(group.count * group.width for group in problem.groups)
     general = total <= _MOST_FOR_GROUPS and problem.known_sd is None
-    if problem.family.least_squares and (dense <= _MOST_TO_FACTORISE or not general):
+    # Far more coefficients than rows leave trajectories too stiff to follow.
+    large = _MOST_TO_FACTORISE < dense < 2 * len(problem.y)
+    if problem.family.least_squares and not (large and general):
         return Grouped(problem, chains, seed)
     if general:
         batch = Batch(problem)

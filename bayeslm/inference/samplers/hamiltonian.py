@@ -19,6 +19,7 @@ _WINDOWS = (30, 50, 70, 50)
 """After each but the last, the curvature and the trajectory's length are set from its draws."""
 _ACCEPTANCE = 0.75
 _MOST_STEPS = 400
+_MOST_EXACT = 64
 
 
 class _Snapshot(NamedTuple):
@@ -49,6 +50,9 @@ class Hamiltonian:
         self.varies = bool(batch.free) or self.kernel.mixed
         (n, p), size = batch.problem.X.shape, len(self.kernel.loc)
         work = n * (40 + p / 3) + size * (200 + min(n, size))
+        # A spike at zero makes the prior precisions too erratic for one decomposition to follow.
+        self.kernel.exact_mass = not batch.problem.has_mode and 8 < size <= min(n, _MOST_EXACT)
+        work += 100 * size**2 * self.kernel.exact_mass
         self.strands = Strands(chains, 0.003 + work / (1e6 if self.varies else 3e5), self.varies)
         start = np.r_[point.theta, np.zeros(size - len(point.theta))]
         theta, hs = (np.tile(part, (self.strands.rows, 1)) for part in (start, h))
@@ -129,7 +133,7 @@ class Hamiltonian:
                 self.state.strides[GUIDED] = self.state.strides[:GUIDED].min(axis=0)
             if window == 3:
                 self.kernel.moves = _worthwhile(self.kernel.moves, self.state.strides)
-            if window > 1:
+            if window > 1 and not self.kernel.exact_mass:
                 self.length = math.pi / 2 * _widest(np.array(path), masses)
 
     def _draw(self) -> tuple[np.ndarray, np.ndarray]:

@@ -48,6 +48,7 @@ class Kernel:
         self.mixed = any(block.prior.draw_variance for block, _ in self.blocks)
         self.loc = self.problem.loc
         self.guide: Guide | None = None
+        self.exact_mass = False
         # Where the priors have a known density, ψ is summed out while their scales move.
         known = self.mixed and all(np.isinf(block.prior.cap) for block, _ in self.blocks)
         self.summed = [i for i in batch.unknowns if i > 1 and known]
@@ -81,7 +82,9 @@ class Kernel:
 
     def mass(self, state: State, h: np.ndarray) -> Mass:
         assert self.guide is not None
-        return self.guide.curvature.mass(self.precision(state, h), self.guide.weight(h))
+        curvature = self.guide.curvature
+        form = curvature.exact_mass if self.exact_mass else curvature.mass
+        return form(self.precision(state, h), self.guide.weight(h))
 
     def move_coefficients(
         self, state: State, mass: Mass, step: np.ndarray, steps: int

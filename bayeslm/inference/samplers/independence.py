@@ -20,7 +20,7 @@ _HEAVY_DF, _HEAVY_SCALE = 4.0, 1.5
 """A share of the proposals comes from a Student t, whose tails outlast the posterior's."""
 _STICKIEST = 20
 """The most draws that a chain may be expected to spend at one point."""
-_LEAST_EFFICIENCY = 0.3
+_LEAST_EFFICIENCY, _CLOSE = 0.3, 0.8
 _CHUNK = 250
 """Draws are made this many at a time, so a longer run begins as a shorter one does."""
 
@@ -29,7 +29,7 @@ class Independence:
     """Proposals are centre + u·root, with u mostly standard Normal.
 
     It is `safe` if a pilot finds that they fit. Should the run itself show otherwise, it hands over
-    to `fallback`.
+    to `fallback`. It is `close` if they fit all but the tails.
     """
 
     name = "metropolis"
@@ -47,7 +47,9 @@ class Independence:
         chains: int,
         seed: np.random.SeedSequence,
         fallback: Callable[[], Sampler],
+        stretch: float = 1.0,
     ):
+        """`stretch` widens the proposals of σ and the shape, whose tails are often long."""
         self.batch, self.chains, self.h = batch, chains, h
         self.rng, self.free = np.random.default_rng(seed), list(batch.unknowns)
         self.centre = np.r_[point.theta, h[self.free]]
@@ -61,6 +63,11 @@ class Independence:
             if np.isfinite(self.root).all():
                 self._choose_precision()
                 efficiency = self._tune()
+                self.root[batch.problem.size :] *= stretch
+            self.close = efficiency > _CLOSE
+            if stretch > 1 and efficiency:  # One stray weight, which it is there to cover.
+                efficiency = max(efficiency, _CLOSE)
+            efficiency *= (math.sqrt(2 * stretch**2 - 1) / stretch**2) ** len(self.free)
             self.safe = efficiency > _LEAST_EFFICIENCY and self._tails_are_covered()
         if self.safe:
             # Several proposals a draw, where they are often refused or cost next to nothing.
@@ -207,7 +214,8 @@ class Independence:
             progress("Sampling", len(self.kept), chunks)
             if self._sticks():
                 self.successor = self.fallback()
-                self.name, self.reason = self.successor.name, self.successor.reason
         if self.successor:
-            return self.successor.run(draws, progress)
+            found = self.successor.run(draws, progress)
+            self.name, self.reason = self.successor.name, self.successor.reason
+            return found
         return self.batch.draws(*self._points(np.concatenate(self.kept, axis=1)[:, :draws]))

@@ -15,7 +15,7 @@ _STIFFEST, _FLAT = 1e10, 1e7
 class Mass:
     """M = L·Lᵀ with L = diag(g)·(I + V·diag(e)·Vᵀ)^½, and a g and an e for each chain."""
 
-    bases: dict[type, tuple[np.ndarray, np.ndarray]]  # V and Vᵀ, in each precision
+    bases: dict[type, tuple[np.ndarray, np.ndarray]]  # V and Vᵀ in each precision; or a V a chain
     g: np.ndarray
     e: np.ndarray
 
@@ -24,10 +24,12 @@ class Mass:
     ) -> Callable[[np.ndarray], np.ndarray]:
         """x ↦ (I + V·diag(e)·Vᵀ)^exponent·x, computed in `dtype`."""
         V, Vt = self.bases[dtype]
-        square = V.shape[0] == V.shape[1]
+        square = V.shape[-2] == V.shape[-1]
         factor = np.asarray((1 + self.e) ** exponent - (not square), dtype)
 
         def apply(x: np.ndarray) -> np.ndarray:
+            if V.ndim == 3:
+                return np.matvec(V, np.vecmat(np.asarray(x, dtype), V) * factor)
             product = (np.asarray(x, dtype) @ V * factor) @ Vt
             return product if square else x + product
 
@@ -37,7 +39,7 @@ class Mass:
     def single_suffices(self) -> bool:
         """Whether single precision leaves M⁻¹x a few digits. Cancellation makes a thin V worse."""
         V, _ = self.bases[np.float32]
-        return bool(self.e.max() < (1e9 if V.shape[0] == V.shape[1] else 1e4))
+        return bool(self.e.max() < (1e9 if V.shape[-2] == V.shape[-1] else 1e4))
 
     def whiten(self, x: np.ndarray) -> np.ndarray:
         """Lᵀx."""
@@ -67,7 +69,7 @@ class Curvature:
             across = Z.T @ scaled.T
             gram = np.block([[gram, across.T], [across, (Z.T @ Z).toarray()]])
         self.data = np.einsum("ij,ij->i", scaled, scaled) if gram is None else np.diag(gram)
-        self.moving = moving
+        self.moving, self.gram = moving, gram
         self.precision = np.maximum(precision, self.data / np.where(precision, _STIFFEST, _FLAT))
         sds = self.precision[:, None] ** -0.5
         if gram is None:
@@ -81,6 +83,16 @@ class Curvature:
             dtype: (np.ascontiguousarray(V, dtype), np.ascontiguousarray(V.T, dtype))
             for dtype in (np.float32, np.float64)
         }
+
+    def exact_mass(self, precision: np.ndarray, weight: np.ndarray) -> Mass:
+        """`mass` by a decomposition for each chain, for precisions that vary by orders of size."""
+        assert self.gram is not None
+        g = np.sqrt(weight * self.data + precision)
+        matrix = weight[:, :, None] * self.gram / (g[:, :, None] * g[:, None, :])
+        matrix[:, *np.diag_indices(len(self.gram))] = 1.0
+        values, V = np.linalg.eigh(np.nan_to_num(matrix))
+        bases: Any = dict.fromkeys((np.float32, np.float64), (V, V.mT))
+        return Mass(bases, g, np.maximum(values, 1 / _STIFFEST) - 1)
 
     def mass(self, precision: np.ndarray, weight: np.ndarray) -> Mass:
         """At each chain's prior precisions, with W multiplied by its `weight`."""
