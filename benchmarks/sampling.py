@@ -35,8 +35,8 @@ class Timing:
         return self.ess / self.seconds
 
 
-def least_ess(posterior: Any) -> float:
-    wanted = ("intercept", "beta", "sigma", "nu", "alpha", "scale")
+def least_ess(posterior: Any, also: tuple[str, ...]) -> float:
+    wanted = ("intercept", "beta", "sigma", "nu", "alpha", *also)
     names = [name for name in posterior if name in wanted or name.startswith("group_parameter")]
     return min(float(az.ess(posterior.to_dataset()[[name]])[name].min()) for name in names)
 
@@ -46,7 +46,10 @@ def time_ours(workload: Any, data: pd.DataFrame, seed: int) -> Timing:
     idata = workload.ours(data).sample(DRAWS, CHAINS, seed, progress=False).idata
     seconds = time.perf_counter() - began
     return Timing(
-        least_ess(idata.posterior), seconds, seconds, idata.posterior["beta"].values[..., 1:]
+        least_ess(idata.posterior, workload.also_counted),
+        seconds,
+        seconds,
+        idata.posterior["beta"].values[..., 1:],
     )
 
 
@@ -74,7 +77,7 @@ def time_peer(
             return Timing(0, np.inf, np.inf, np.zeros(0))
     end = time.perf_counter()
     beta = idata.posterior["beta"].values
-    return Timing(least_ess(idata.posterior), end - began, end - ready, beta)
+    return Timing(least_ess(idata.posterior, workload.also_counted), end - began, end - ready, beta)
 
 
 def time_peers(workload: Workload, data: pd.DataFrame) -> dict[str, Timing]:

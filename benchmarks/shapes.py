@@ -40,6 +40,7 @@ class Case:
     """The peer samples `to_pymc()`."""
 
     keywords: dict[str, Any]
+    also_counted: tuple[str, ...] = ("scale",)
 
     def ours(self, data: pd.DataFrame) -> blm.Model:
         return blm.Model("y ~ . + (1 | g)" if "g" in data else "y ~ .", data, **self.keywords)

@@ -27,6 +27,7 @@ class Workload:
     family: str = "gaussian"
     link: str | None = None
     sigma2: Any = None
+    also_counted: tuple[str, ...] = ()
 
     def ours(self, data: pd.DataFrame) -> blm.Model:
         return blm.Model(
