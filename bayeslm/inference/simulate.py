@@ -33,7 +33,9 @@ def draw_prior(problem: Problem, count: int, rng: np.random.Generator) -> Draws:
         scale: Any = block.scale
         if isinstance(scale, Positive):
             scales.append(scale := draw_positive(scale, count, rng)[:, None])
-        psi = block.prior.standard_variances((count, len(block.columns)), rng)
+        psi = block.prior.standard_variances(
+            (count, len(block.columns)), block.prior.standard[2], rng
+        )
         precision = block.precision(block.spread(sigma[:, None], scale), psi)
         theta[:, block.columns] = block.loc + rng.standard_normal(psi.shape) / np.sqrt(precision)
     grouped = [_draw_group(group, count, rng) for group in problem.groups]

@@ -27,8 +27,8 @@ def checked(name: str, value: object, *, positive: bool = True) -> float:
 class Prior:
     """A density, known to the engines through z = (x − loc) / scale and one shape number.
 
-    `log_kernel` and `draw_variance` are plain functions of floats, because the samplers compile
-    them with numba. `log_kernel` also takes arrays.
+    `log_kernel`, `draw_variance` and `standard_variances` are plain functions of floats, because
+    the samplers compile them with numba. `log_kernel` also takes arrays.
     """
 
     roles: ClassVar[tuple[str, ...]] = ()
@@ -86,8 +86,9 @@ class Prior:
         """
         return 3, size
 
-    def standard_variances(self, size: Any, rng: np.random.Generator) -> np.ndarray:
-        """Draws of ψ from the prior itself."""
+    @staticmethod
+    def standard_variances(size: Any, shape: float, rng: np.random.Generator) -> Any:
+        """Draws of ψ from the prior itself; one float if `size` is None."""
         return np.ones(size)
 
     @staticmethod

@@ -75,6 +75,8 @@ class Horseshoe(Prior):
         The envelope is 1/(1 + w) up to w = 1/x, and falls exponentially from there.
         """
         x = max(0.5 * z * z, 1e-200)
+        if not math.isfinite(z * z):  # No proposal would ever be accepted.
+            return z * z
         if x >= 1:
             while True:
                 w = rng.standard_exponential() / x
@@ -91,7 +93,8 @@ class Horseshoe(Prior):
                 if rng.random() * (1 + w) < 1 + 1 / x:
                     return 1 / w
 
-    def standard_variances(self, size: Any, rng: np.random.Generator) -> np.ndarray:
+    @staticmethod
+    def standard_variances(size: Any, shape: float, rng: np.random.Generator) -> Any:
         return rng.standard_cauchy(size) ** 2
 
     def declare(self, name: str, loc: Any, scale: Any, **keywords: Any) -> Any:

@@ -49,7 +49,8 @@ class Laplace(PenaltyPrior):
         root = size + half + np.sqrt(half * (half + 2 * size))
         return root if rng.random() * (root + size) <= root else size * size / root
 
-    def standard_variances(self, size: Any, rng: np.random.Generator) -> np.ndarray:
+    @staticmethod
+    def standard_variances(size: Any, shape: float, rng: np.random.Generator) -> Any:
         return rng.exponential(2.0, size)
 
     def penalty_weights(self, z: Any) -> tuple[Any, Any]:

@@ -39,8 +39,9 @@ class StudentT(Prior):
         """ψ is inverse gamma with shape (ν + 1)/2 and scale (ν + z²)/2."""
         return 0.5 * (shape + z * z) / rng.standard_gamma(0.5 * (shape + 1))
 
-    def standard_variances(self, size: Any, rng: np.random.Generator) -> np.ndarray:
-        return self.df / rng.chisquare(self.df, size)
+    @staticmethod
+    def standard_variances(size: Any, shape: float, rng: np.random.Generator) -> Any:
+        return shape / rng.chisquare(shape, size)
 
     def penalty_weights(self, z: Any) -> tuple[Any, Any]:
         return 0.0, (self.df + 1) / (self.df + z * z)

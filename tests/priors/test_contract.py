@@ -99,10 +99,16 @@ def test_the_prior_variances_give_pymcs_draws(prior):
         theirs = pm.draw(
             prior.declare("x", 0.0, 1.0, shape=20_000), mode="FAST_COMPILE", random_seed=1
         )
-    ours = np.sqrt(prior.standard_variances(20_000, rng)) * rng.standard_normal(20_000)
+    variances = prior.standard_variances(20_000, prior.standard[2], rng)
+    ours = np.sqrt(variances) * rng.standard_normal(20_000)
     assert stats.ks_2samp(ours, theirs).pvalue > 1e-3
     grid = np.sinh(np.linspace(-28, 28, 80000)) / 1e6
     cdf = integrate.cumulative_trapezoid(
         np.exp(prior.log_kernel(grid, prior.standard[2])), grid, initial=0
     )
     assert stats.kstest(np.interp(theirs, grid, cdf / cdf[-1]), "uniform").pvalue > 1e-3
+
+
+@pytest.mark.parametrize("z", [np.nan, np.inf])
+def test_the_horseshoes_rejection_sampler_ends_on_an_overflowed_value(z):
+    assert not np.isfinite(blm.Horseshoe.draw_variance(z, 0.0, np.random.default_rng(0)))

@@ -1,16 +1,17 @@
 """The Gibbs sampler for a Gaussian model whose priors are scale mixtures of Normals."""
 
+from copy import deepcopy
 from functools import partial
 
 import numpy as np
 from scipy import linalg
 
 from bayeslm.errors import BayeslmError
-from bayeslm.inference.samplers import native
 from bayeslm.inference.samplers.base import Draws, Progress
 from bayeslm.inference.samplers.chains import run_chains
 from bayeslm.inference.samplers.collapsed import Collapsed
-from bayeslm.inference.samplers.gibbs_kernel import State, Target, advance
+from bayeslm.inference.samplers.gibbs_kernel import advance
+from bayeslm.inference.samplers.gibbs_layout import State, empty_state, target_of
 
 _WARM_UP = 120
 
@@ -88,7 +89,7 @@ class Gibbs:
         masses = np.array([self._log_mass(eta, h) for eta, h in zip(etas, hs, strict=True)])
         best = self.states[int(np.argmax(masses))]
         for chain in np.flatnonzero(masses < masses.max() - 7 - etas.shape[2] / 2):
-            self.states[chain] = State(*(part.copy() for part in best))
+            self.states[chain] = deepcopy(best)
         self._advance(len(self.states), _WARM_UP, True, progress)
 
     def _log_mass(self, eta: np.ndarray, h: np.ndarray) -> float:
@@ -98,70 +99,6 @@ class Gibbs:
         height = -model.dof * h[:, 0] - model.problem.rss(theta) / (2 * sigma**2)
         height += model.problem.log_prior(theta, sigma, np.exp(h[:, 1:].T))
         height += sum(unknown.log_density_of_log(h[:, i]) for i, unknown in model.unknowns.items())
-        scales = np.repeat(np.exp(model.powers @ h.mean(axis=0)), np.diff(self.target.edges))
+        scales = np.exp(model.powers @ h.mean(axis=0))[self.target.owners]
         signal = linalg.svdvals(model.A * scales) / sigma.mean()
         return float(height.mean() + np.log(scales).sum() - 0.5 * np.log1p(signal**2).sum())
-
-
-def target_of(model: Collapsed) -> Target:
-    """Lay a model out for the kernel."""
-    A, z = model.A, model.z
-    rows, p = A.shape
-    if 0 < rows < 0.7 * p:
-        # Pivoting confines a very large column to one row, where a Cholesky factor can bear it.
-        Q, upper, order = linalg.qr(A, mode="economic", pivoting=True, check_finite=False)
-        A, z, gram = upper[:, np.argsort(order)], z @ Q, np.zeros((0, 0))
-    else:
-        table = np.column_stack([A, z])
-        gram = np.ascontiguousarray(table.T @ table)
-    blocks, count = model.problem.penalised, model.powers.shape[1]
-    kernels, hyper = np.zeros(count, np.intp), np.zeros((count, 4))
-    for i, unknown in model.unknowns.items():
-        kernels[i] = native.address(unknown.prior.log_kernel, native.LOG_KERNEL)
-        hyper[i] = *unknown.prior.standard, unknown.power
-    mixers = [native.address(block.prior.draw_variance, native.DRAW_VARIANCE) for block in blocks]
-    starts = np.cumsum([0, *(len(block.columns) for block in blocks)])
-    caps = np.array(
-        [b.cap_precision[0] * model.size[j] ** 2 for b, j in zip(blocks, starts, strict=False)],
-        float,
-    )
-    return Target(
-        At=np.ascontiguousarray(A.T),
-        z=z,
-        gram=gram,
-        rss=float(model.rss),
-        dof=float(model.dof),
-        edges=starts,
-        powers=model.powers,
-        mixers=np.array(mixers, np.intp),
-        shapes=np.array([block.prior.standard[2] for block in blocks], float),
-        caps=caps,
-        capped=bool(caps.any()),
-        kernels=kernels,
-        hyper=hyper,
-        # With many rows for each coefficient, σ hardly depends on η, and the cheap update will do.
-        collapse=np.r_[model.dof < 8 * p, np.ones(count - 1, bool)],
-        passes=5 if p > 32 and model.dof < 8 * p else 0,
-        lengths=np.sum(A**2, axis=0),
-    )
-
-
-def empty_state(target: Target) -> State:
-    """A state at η = 0 and h = 0, with its work space."""
-    p, rows = target.At.shape
-    blocks, count = target.powers.shape
-    wide = len(target.gram) == 0
-    side = rows if wide else p + 1
-    return State(
-        eta=np.zeros(p),
-        psi=np.ones(p),
-        uncapped=np.ones(p),
-        h=np.zeros(count),
-        widths=np.ones((2, count)),
-        squares=np.zeros(blocks + 1),
-        upper=np.zeros((side, side)),
-        vector=np.zeros(side),
-        residual=np.zeros(rows),
-        scaled=np.zeros((p * wide, rows)),
-        outer=np.zeros((blocks * wide, rows, rows)),
-    )

@@ -1,65 +1,34 @@
 """One sweep of the Gibbs sampler for scale mixtures of Normals, compiled by numba.
 
-In the notation of `Collapsed`, ηⱼ ~ N(0, ψⱼ·t²) with t = exp(powers[b]·h) in block b. A sweep draws
-the local variances ψ given η; then h given ψ with η integrated out, where the two would otherwise
-mix slowly (Rajaratnam et al. 2019); then all of η at once. Where that costs a large factorisation,
-cheap passes over single coefficients come first, which refresh ψ many times for its price.
+A small model's sweep draws the local variances ψ given η; then h with η integrated out; then all of
+η at once. Where that costs a large factorisation, ψ is instead renewed by cheap passes over single
+coefficients. After each, h and the few coefficients of greatest load, the leaders, are drawn
+together. Under a sparse posterior the others hardly interact, and the factorisation is left out.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
+from bayeslm.inference.samplers.gibbs_layout import Factor, State, Target
+from bayeslm.inference.samplers.gibbs_scales import (
+    ALL,
+    GIVEN,
+    LEADERS,
+    acting,
+    draw_scales,
+    in_range,
+    set_scales,
+)
 from bayeslm.inference.samplers.native import (
-    absorb,
     add_scaled,
     back_substitute,
     call,
-    cholesky,
     compiled,
     dot,
     entry,
     forward_substitute,
-    gram,
+    inlined,
     set_scaled,
 )
-
-
-class Target(NamedTuple):
-    """The posterior, as arrays."""
-
-    At: np.ndarray
-    z: np.ndarray
-    gram: np.ndarray  # of [A z]; empty when the sampler works in the rows' dimension
-    rss: float
-    dof: float
-    edges: np.ndarray  # block b is edges[b] : edges[b + 1]
-    powers: np.ndarray
-    mixers: np.ndarray  # each block's `draw_variance`, or 0
-    shapes: np.ndarray
-    caps: np.ndarray  # each block's 1/c², if its variances v act as 1/(1/v + 1/c²); else 0
-    capped: bool
-    kernels: np.ndarray  # each entry of h: its prior's `log_kernel`, or 0 if it is fixed
-    hyper: np.ndarray  # each entry of h: its prior's loc, scale, shape and power
-    collapse: np.ndarray  # each entry of h: whether η is integrated out to draw it
-    passes: int  # of single-coefficient updates in each sweep
-    lengths: np.ndarray  # squared, of the columns of A
-
-
-class State(NamedTuple):
-    """One chain's position and its work space."""
-
-    eta: np.ndarray
-    psi: np.ndarray  # as they act, after any cap
-    uncapped: np.ndarray
-    h: np.ndarray
-    widths: np.ndarray  # of the slice sampler, given η and with η integrated out
-    squares: np.ndarray  # Σ η²/ψ in each block, then the RSS
-    upper: np.ndarray
-    vector: np.ndarray
-    residual: np.ndarray
-    scaled: np.ndarray  # √ψ·Aᵀ
-    outer: np.ndarray  # A·diag(ψ)·Aᵀ of each block
 
 
 @entry
@@ -73,229 +42,165 @@ def advance(
     hs: np.ndarray,
 ) -> None:
     """Fill `etas` and `hs` with draws that are `sweeps` sweeps apart."""
+    set_scales(target, state)
     for draw in range(len(hs)):
         for _ in range(sweeps):
-            _find_residual(target, state)
-            for step in range(target.passes + 2):
-                if step <= target.passes:
-                    _draw_variances(target, state, rng)
-                _draw_scales(target, state, rng, step > target.passes, tune)
-                if step < target.passes:
-                    _draw_singly(target, state, rng)
-            _draw_coefficients(target, state, rng)
+            _sweep(target, state, rng, tune)
         set_scaled(etas[draw], 1.0, state.eta)
         set_scaled(hs[draw], 1.0, state.h)
 
 
-@compiled
-def _draw_scales(
-    target: Target, state: State, rng: np.random.Generator, collapsed: bool, tune: bool
-) -> None:
-    if not target.capped:
-        _prepare(target, state, collapsed)
-    height = _log_density(target, state, collapsed)
-    for i in range(len(state.h)):
-        if target.kernels[i] and (target.collapse[i] or not collapsed):
-            for _ in range(1 if target.collapse[i] else 3):
-                height = _slice(target, state, rng, i, collapsed, height, tune)
-
-
-@compiled
-def _find_residual(target: Target, state: State) -> None:
+@inlined
+def _sweep(target: Target, state: State, rng: np.random.Generator, tune: bool) -> None:
     set_scaled(state.residual, 1.0, target.z)
-    for j in range(len(state.eta)):
-        add_scaled(state.residual, -state.eta[j], target.At[j])
+    for j, eta in enumerate(state.eta):
+        add_scaled(state.residual, -eta, target.At[j])
+    for _ in range(target.passes):
+        _draw_singly(target, state, rng)
+        draw_scales(target, state, state.lead, rng, GIVEN, tune)
+        if target.leaders:
+            _choose_leaders(target, state, tune)
+        if in_range(target, state, LEADERS):
+            _set_leaders_apart(target, state)
+            draw_scales(target, state, state.lead, rng, LEADERS, tune)
+            _draw_leaders(target, state, rng)
+    if not target.passes:
+        for j in range(len(state.eta)):
+            _draw_variance(target, state, rng, j)
+        draw_scales(target, state, state.whole, rng, GIVEN, tune)
+    if in_range(target, state, ALL) and draw_scales(target, state, state.whole, rng, ALL, tune):
+        _draw_all(target, state, rng)
+
+
+@inlined
+def _draw_variance(target: Target, state: State, rng: np.random.Generator, j: int) -> None:
+    """ψⱼ given ηⱼ. Under a cap the draw is a Metropolis proposal, as in `variances.redraw`."""
+    b = target.owners[j]
+    if target.mixers[b, 0]:
+        drawn = call(target.mixers[b, 0], (state.eta[j] / state.scales[b], target.shapes[b], rng))
+        cap = target.caps[b] * state.scales[b] ** 2
+        if cap == 0 or rng.random() ** 2 * (1 + cap * state.uncapped[j]) < 1 + cap * drawn:
+            state.uncapped[j] = state.psi[j] = drawn
 
 
 @compiled
 def _draw_singly(target: Target, state: State, rng: np.random.Generator) -> None:
-    """Draw each ηⱼ given the others, at O(rows) each."""
+    """Draw each pair (ψⱼ, ηⱼ) given the others, at O(rows) each.
+
+    With ηⱼ integrated out, ψⱼ has the likelihood √κ·exp(−κz²/2), for the shrinkage factor
+    κ = 1/(1 + load) and the z-score of ηⱼ. Where that is weak, proposals from the prior renew ψⱼ at
+    once. A coefficient that may be noise or a signal needs many to cross between the two.
+    """
     sigma = np.exp(state.h[0])
-    for b in range(len(target.mixers)):
-        ratio = (sigma / _scale(target, state, b)) ** 2
+    for b, scale in enumerate(state.scales):
+        ratio, cap, mixer = (scale / sigma) ** 2, target.caps[b] * scale**2, target.mixers[b, 1]
         for j in range(target.edges[b], target.edges[b + 1]):
-            old, precision = state.eta[j], target.lengths[j] + ratio / state.psi[j]
-            mean = (dot(target.At[j], state.residual) + target.lengths[j] * old) / precision
-            state.eta[j] = mean + sigma / np.sqrt(precision) * rng.standard_normal()
+            old, length = state.eta[j], target.lengths[j]
+            unit = ratio * length
+            if unit > 1:
+                _draw_variance(target, state, rng, j)
+            pull = dot(target.At[j], state.residual) + length * old
+            if mixer and unit <= 1:
+                z2 = pull**2 / (length * sigma**2 + 1e-300)
+                if z2 > 9:
+                    _draw_variance(target, state, rng, j)
+                kappa = 1 / (1 + unit * acting(state.uncapped[j], cap))
+                for _ in range(_tries(z2)):
+                    drawn = call(mixer, (None, target.shapes[b], rng))
+                    proposed = 1 / (1 + unit * acting(drawn, cap))
+                    if rng.random() ** 2 * kappa < proposed * np.exp(z2 * (kappa - proposed)):
+                        state.uncapped[j], kappa = drawn, proposed
+            state.psi[j] = psi = acting(state.uncapped[j], cap)
+            share = ratio * psi / (1 + unit * psi)
+            state.eta[j] = share * pull + sigma * np.sqrt(share) * rng.standard_normal()
             add_scaled(state.residual, old - state.eta[j], target.At[j])
 
 
-@compiled
-def _scale(target: Target, state: State, block: int) -> float:
-    return np.exp(dot(target.powers[block], state.h))
+@inlined
+def _tries(z2: float) -> int:
+    """How many proposals from the prior suit a squared z-score. A clear signal would take none."""
+    return 1 if z2 < 3.4 else 0 if z2 > 30 else int(min(np.exp(z2 / 2 - 1), 30.0))
 
 
 @compiled
-def _draw_variances(target: Target, state: State, rng: np.random.Generator) -> None:
-    for b in range(len(target.mixers)):
-        if target.mixers[b]:
-            scale = _scale(target, state, b)
-            cap = target.caps[b] * scale**2
+def _choose_leaders(target: Target, state: State, tune: bool) -> None:
+    """Rank the coefficients by their load at the usual scales. The choice must not depend on h."""
+    columns, ranked, k = state.lead.columns, state.lead.vector, target.leaders
+    for b, scale in enumerate(state.scales):
+        state.loads[b] = 0.0
+        if tune:
+            state.usual[b] = scale**2
+    for j, b in enumerate(target.owners):
+        load, place, loser = state.usual[b] * state.uncapped[j] * target.lengths[j], min(j, k), j
+        if place < k or load > ranked[k - 1]:
+            loser, place = (columns[k - 1], k - 1) if place == k else (-1, place)
+            while place and load > ranked[place - 1]:
+                columns[place], ranked[place] = columns[place - 1], ranked[place - 1]
+                place -= 1
+            columns[place], ranked[place] = j, load
+        if loser >= 0:
+            state.loads[target.owners[loser]] += state.uncapped[loser] * target.lengths[loser]
+
+
+@inlined
+def _set_leaders_apart(target: Target, state: State) -> None:
+    """Take the leaders out of η and the residual, and turn the others into η/t and their fits."""
+    lead, middle = state.lead, target.owners[len(state.eta) // 2]
+    for a, j in enumerate(lead.columns):
+        add_scaled(state.residual, state.eta[j], target.At[j])
+        state.eta[j] = 0.0
+        for c in range(a, target.leaders):
+            lead.gram[a, c] = dot(target.At[j], target.At[lead.columns[c]])
+    rest = state.fits[middle]  # Found by subtraction, which saves a pass.
+    set_scaled(rest, 1.0, target.z)
+    add_scaled(rest, -1.0, state.residual)
+    for b, scale in enumerate(state.scales):
+        block = state.eta[target.edges[b] : target.edges[b + 1]]
+        set_scaled(block, 1 / scale, block)
+        if b != middle:
+            set_scaled(state.fits[b], 0.0, target.z)
             for j in range(target.edges[b], target.edges[b + 1]):
-                drawn = call(target.mixers[b], (state.eta[j] / scale, target.shapes[b], rng))
-                # Under a cap the draw is a Metropolis proposal, as in `variances.redraw`.
-                if cap == 0 or rng.random() ** 2 * (1 + cap * state.uncapped[j]) < 1 + cap * drawn:
-                    state.uncapped[j] = state.psi[j] = drawn
+                add_scaled(state.fits[b], state.eta[j], target.At[j])
+            add_scaled(rest, -scale, state.fits[b])
+    set_scaled(rest, 1 / state.scales[middle], rest)
 
 
-@compiled
-def _apply_caps(target: Target, state: State) -> float:
-    """Set ψ as it acts at this h, and return Σ log ψ over the capped blocks."""
-    total = 0.0
-    for b in range(len(target.mixers)):
-        if target.caps[b]:
-            cap = target.caps[b] * _scale(target, state, b) ** 2
-            for j in range(target.edges[b], target.edges[b + 1]):
-                state.psi[j] = state.uncapped[j] / (1 + cap * state.uncapped[j])
-                total += np.log(state.psi[j])
-    return total
+@inlined
+def _draw_leaders(target: Target, state: State, rng: np.random.Generator) -> None:
+    """Undo `_set_leaders_apart` at the new h, with new leaders' coefficients."""
+    for j, b in enumerate(target.owners):
+        state.eta[j] *= state.scales[b]
+    _draw_from(state.lead, state, rng)
+    set_scaled(state.residual, 1.0, state.lead.z)
+    for j in state.lead.columns:
+        add_scaled(state.residual, -state.eta[j], target.At[j])
 
 
-@compiled
-def _prepare(target: Target, state: State, collapsed: bool) -> None:
-    """Compute what `_log_density` needs of ψ and η. Only a cap makes that depend on h."""
-    if not collapsed:
-        for b in range(len(target.mixers)):
-            state.squares[b] = 0.0
-            for j in range(target.edges[b], target.edges[b + 1]):
-                state.squares[b] += state.eta[j] ** 2 / state.psi[j]
-        state.squares[-1] = dot(state.residual, state.residual) + target.rss
-    elif len(target.gram) == 0:
-        for j in range(len(state.psi)):
-            set_scaled(state.scaled[j], np.sqrt(state.psi[j]), target.At[j])
-        for b in range(len(target.mixers)):
-            gram(state.scaled[target.edges[b] : target.edges[b + 1]], state.outer[b])
+@inlined
+def _draw_from(factor: Factor, state: State, rng: np.random.Generator) -> None:
+    """Draw a factor's coefficients, at the h for which `draw_scales` left it."""
+    drawn, sigma = factor.vector[:-1], np.exp(state.h[0])
+    for a in range(len(drawn)):
+        drawn[a] = factor.upper[a, -1] + sigma * rng.standard_normal()
+    back_substitute(factor.upper, drawn)
+    for a, j in enumerate(factor.columns):
+        state.eta[j] = drawn[a]
 
 
-@compiled
-def _log_density(target: Target, state: State, collapsed: bool) -> float:
-    """log p(h | ψ, y) if `collapsed`, which leaves a factor in `state`; else log p(h | η, ψ, y)."""
-    h = state.h
-    total = -target.dof * h[0]
-    if target.capped:
-        logs = _apply_caps(target, state)
-        _prepare(target, state, collapsed)
-        total -= 0.0 if collapsed and len(target.gram) == 0 else 0.5 * logs
-    for i in range(len(h)):
-        if target.kernels[i]:
-            prior = target.hyper[i]
-            z = (np.exp(prior[3] * h[i]) - prior[0]) / prior[1]
-            total += call(target.kernels[i], (z, prior[2])) + prior[3] * h[i]
-    if collapsed and len(target.gram) == 0:
-        return total + _factor_rows(target, state)
-    for b in range(len(target.mixers)):
-        scale = _scale(target, state, b)
-        total -= (target.edges[b + 1] - target.edges[b]) * np.log(scale)
-        if not collapsed:
-            total -= 0.5 * state.squares[b] / scale**2
-    if collapsed:
-        return total + _factor_columns(target, state)
-    return total - 0.5 * state.squares[-1] * np.exp(-2 * h[0])
-
-
-@compiled
-def _factor_columns(target: Target, state: State) -> float:
-    """UᵀU = [A z]ᵀ[A z] + diag(σ²/Var η, rss). Its last pivot is the penalised RSS."""
-    upper, ridge, p = state.upper, state.vector, len(state.eta)
-    sigma = np.exp(state.h[0])
-    for b in range(len(target.mixers)):
-        ratio = (sigma / _scale(target, state, b)) ** 2
-        for j in range(target.edges[b], target.edges[b + 1]):
-            ridge[j] = ratio / state.psi[j]
-    ridge[p] = target.rss
-    for j in range(p + 1):
-        set_scaled(upper[j, j:], 1.0, target.gram[j, j:])
-        upper[j, j] += ridge[j]
-    accurate = cholesky(upper)
-    for j in range(p + 1):
-        accurate &= upper[j, j] ** 2 > 1e-8 * target.gram[j, j]
-    if not accurate:  # The Gram matrix has lost half the digits; rotations lose none.
-        for j in range(p + 1):
-            set_scaled(upper[j, j:], 0.0, target.gram[j, j:])
-            upper[j, j] = np.sqrt(ridge[j])
-        for i in range(len(target.z)):
-            for j in range(p):
-                ridge[j] = target.At[j, i]
-            ridge[p] = target.z[i]
-            absorb(upper, ridge)
-    total = -0.5 * (upper[p, p] / sigma) ** 2
-    for j in range(p):
-        total -= np.log(upper[j, j] / sigma)
-    return total
-
-
-@compiled
-def _factor_rows(target: Target, state: State) -> float:
-    """UᵀU = I + A·Var η·Aᵀ/σ², the covariance of z/σ."""
-    upper, whitened, sigma = state.upper, state.vector, np.exp(state.h[0])
-    for b in range(len(target.mixers)):
-        ratio = (_scale(target, state, b) / sigma) ** 2
-        for j in range(len(upper)):
-            if b:
-                add_scaled(upper[j, j:], ratio, state.outer[b, j, j:])
-            else:
-                set_scaled(upper[j, j:], ratio, state.outer[b, j, j:])
-                upper[j, j] += 1.0
-    if not cholesky(upper):
-        return np.nan
-    total = 0.0
-    for j in range(len(upper)):
-        whitened[j] = target.z[j]
-        total -= np.log(upper[j, j])
-    forward_substitute(upper, whitened)
-    return total - 0.5 * (dot(whitened, whitened) + target.rss) / sigma**2
-
-
-@compiled
-def _slice(
-    target: Target,
-    state: State,
-    rng: np.random.Generator,
-    i: int,
-    collapsed: bool,
-    height: float,
-    tune: bool,
-) -> float:
-    """Update h[i] by slice sampling with shrinkage (Neal 2003); return the new log density."""
-    widths = state.widths[int(collapsed)]
-    here, level = state.h[i], height - rng.standard_exponential()
-    low = here - widths[i] * rng.random()
-    high = low + widths[i]
-    for attempt in range(100):
-        state.h[i] = low + (high - low) * rng.random() if attempt < 99 else here
-        height = _log_density(target, state, collapsed)
-        if height >= level:
-            break
-        if state.h[i] < here:
-            low = state.h[i]
-        else:
-            high = state.h[i]
-    if tune:  # A step is about one sd, so the width settles near eight.
-        widths[i] = min(0.9 * widths[i] + 0.8 * abs(state.h[i] - here), 20.0)
-    return height
-
-
-@compiled
-def _draw_coefficients(target: Target, state: State, rng: np.random.Generator) -> None:
-    """Draw η given ψ and h, from the factor that the last `_log_density` left."""
-    eta, sigma = state.eta, np.exp(state.h[0])
+@inlined
+def _draw_all(target: Target, state: State, rng: np.random.Generator) -> None:
+    """Draw η given ψ and h."""
     if len(target.gram):
-        for j in range(len(eta)):
-            eta[j] = state.upper[j, -1] + sigma * rng.standard_normal()
-        back_substitute(state.upper, eta)
+        _draw_from(state.whole, state, rng)
         return
     # A draw from the prior, moved to agree with the data (Bhattacharya et al. 2016).
-    gap = state.vector
+    eta, sigma, gap = state.eta, np.exp(state.h[0]), state.whole.vector
     for i in range(len(gap)):
         gap[i] = target.z[i] - sigma * rng.standard_normal()
-    for b in range(len(target.mixers)):
-        scale = _scale(target, state, b)
-        for j in range(target.edges[b], target.edges[b + 1]):
-            eta[j] = scale * np.sqrt(state.psi[j]) * rng.standard_normal()
-            add_scaled(gap, -eta[j], target.At[j])
-    forward_substitute(state.upper, gap)
-    back_substitute(state.upper, gap)
-    for b in range(len(target.mixers)):
-        ratio = (_scale(target, state, b) / sigma) ** 2
-        for j in range(target.edges[b], target.edges[b + 1]):
-            eta[j] += ratio * state.psi[j] * dot(target.At[j], gap)
+    for j, b in enumerate(target.owners):
+        eta[j] = state.scales[b] * np.sqrt(state.psi[j]) * rng.standard_normal()
+        add_scaled(gap, -eta[j], target.At[j])
+    forward_substitute(state.whole.upper, gap)
+    back_substitute(state.whole.upper, gap)
+    for j, b in enumerate(target.owners):
+        eta[j] += (state.scales[b] / sigma) ** 2 * state.psi[j] * dot(target.At[j], gap)

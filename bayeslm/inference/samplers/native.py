@@ -4,8 +4,10 @@ numba's cache watches only the caller's file, so a kernel that inlined a prior w
 the prior changed. Each function is compiled and cached alone, and reached through its address.
 """
 
+import zlib
 from collections.abc import Callable
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -13,7 +15,7 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import get_cython_function_address, intrinsic
+from numba.extending import get_cython_function_address, intrinsic, is_jitted
 
 # Kernels allocate nothing, so they can do without reference counts, which threads contend for.
 _jit = partial(
@@ -24,14 +26,24 @@ _jit = partial(
     _nrt=False,
     no_cfunc_wrapper=True,
 )
-entry = _jit(cache=True)
-"""For a function that Python calls."""
 compiled = _jit(no_cpython_wrapper=True)
-"""For one that only compiled code calls. Without a way in from Python it compiles far sooner."""
+"""For a function that only compiled code calls. With no way in from Python it compiles sooner."""
+inlined = _jit(inline="always")
+"""For one that is short or called once. A call would pass it every array of a state."""
 
-_FLOAT = types.float64
+
+def entry(function: Any) -> Any:
+    """For a function that Python calls. It is cached under the files that its callees come from."""
+    callees = (value for value in function.__globals__.values() if is_jitted(value))
+    paths = sorted({__file__, *(callee.py_func.__code__.co_filename for callee in callees)})
+    function.__qualname__ += f"_{zlib.crc32(b''.join(Path(path).read_bytes() for path in paths))}"
+    return _jit(cache=True)(function)
+
+
+_FLOAT, _GENERATOR = types.float64, numba.typeof(np.random.default_rng(0))
 LOG_KERNEL = _FLOAT(_FLOAT, _FLOAT)
-DRAW_VARIANCE = _FLOAT(_FLOAT, _FLOAT, numba.typeof(np.random.default_rng(0)))
+DRAW_VARIANCE = _FLOAT(_FLOAT, _FLOAT, _GENERATOR)
+PRIOR_VARIANCE = _FLOAT(types.none, _FLOAT, _GENERATOR)
 
 
 @cache
@@ -39,9 +51,9 @@ def _callback(function: Callable, signature: Any) -> Any:
     return numba.cfunc(signature, cache=True, error_model="numpy")(function)
 
 
-def address(function: Callable | None, signature: Any) -> int:
-    """The address of `function` compiled for `signature`, or 0 for None."""
-    return 0 if function is None else _callback(function, signature).address
+def address(function: Callable, signature: Any) -> int:
+    """The address of `function` compiled for `signature`."""
+    return _callback(function, signature).address
 
 
 @intrinsic
