@@ -11,11 +11,12 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
+from bayeslm.data.rows import Rows
 from bayeslm.declaration.resolve import declare
 from bayeslm.errors import BayeslmError, warn
 from bayeslm.families.base import Given
 from bayeslm.inference.existence import no_residual
-from bayeslm.inference.factor import norms, triangle
+from bayeslm.inference.factor import norms
 from bayeslm.model import Model
 from bayeslm.priors.base import Prior
 
@@ -60,23 +61,22 @@ class _Bayesian(BaseEstimator):
         """The mean of a new observation in each row, and its sd if `sds`."""
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, dtype=np.float64)
-        rows, family = self.fit_.outline.encoder.encode(self._named(X)), self.fit_.outline.family
-        predictive = self.fit_.predictive
+        predictive, encoder = self.fit_.predictive, self.fit_.outline.encoder
+        family, first = predictive.family, int(encoder.intercept)
+        X = np.delete(X, encoder.left_out, axis=1) if encoder.left_out else X
         if family.has_link("identity"):  # The draws' mean and covariance are all that matters.
-            first, centre = int(self.fit_.outline.encoder.intercept), predictive.beta.mean(axis=0)
-            root = predictive.beta - centre
-            root = triangle(root) if len(X) > root.shape[1] else root
-            spread = norms(root[:, first:] @ rows.X.T + root[:, :first].sum(axis=1, keepdims=True))
+            centre, root = predictive.moments
+            spread = root[:, first:] @ X.T
+            spread += root[:, :first].sum(axis=1, keepdims=True)
             noise = np.mean(family.variance(Given(0.0, predictive.noise, predictive.shape)))
-            mean = rows.X @ centre[first:] + centre[:first].sum()
-            return mean, np.sqrt(spread**2 / len(predictive.beta) + noise)
+            return X @ centre[first:] + centre[:first].sum(), np.sqrt(norms(spread) ** 2 + noise)
 
         def moments(part: slice, given: Given) -> np.ndarray:
             expected = family.mean(given)
             spread = expected.var(axis=1) + np.mean(family.variance(given), axis=-1) if sds else 0
             return np.column_stack(np.broadcast_arrays(expected.mean(axis=1), spread))
 
-        mean, variance = predictive.by_row(rows, moments).T
+        mean, variance = predictive.by_row(Rows.plain(X, None, None), moments).T
         return mean, np.sqrt(variance)
 
 
@@ -120,12 +120,8 @@ class BayesianRegressor(RegressorMixin, _Bayesian):
         self.prior, self.family, self.link, self.term_priors = prior, family, link, term_priors
         self.fit_intercept, self.intercept, self.standardize = fit_intercept, intercept, standardize
         self.sigma, self.sigma2, self.df = sigma, sigma2, df
-        self.draws, self.chains, self.sampler, self.random_state = (
-            draws,
-            chains,
-            sampler,
-            random_state,
-        )
+        self.draws, self.chains, self.sampler = draws, chains, sampler
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Sample the posterior. A weight of 2 equals the row twice."""
@@ -162,12 +158,8 @@ class BayesianClassifier(ClassifierMixin, _Bayesian):
     ):
         self.prior, self.link, self.term_priors = prior, link, term_priors
         self.fit_intercept, self.intercept, self.standardize = fit_intercept, intercept, standardize
-        self.draws, self.chains, self.sampler, self.random_state = (
-            draws,
-            chains,
-            sampler,
-            random_state,
-        )
+        self.draws, self.chains, self.sampler = draws, chains, sampler
+        self.random_state = random_state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -181,16 +173,8 @@ class BayesianClassifier(ClassifierMixin, _Bayesian):
         if (kind := type_of_target(y)) != "binary":
             raise BayeslmError(f"Only binary classification is supported. The target is {kind}.")
         self.classes_, codes = np.unique(y, return_inverse=True)
-        if (
-            len(
-                np.unique(
-                    codes
-                    if sample_weight is None
-                    else codes[_check_sample_weight(sample_weight, X) > 0]
-                )
-            )
-            < 2
-        ):
+        counted = codes[_check_sample_weight(sample_weight, X) > 0]
+        if len(np.unique(counted)) < 2:
             raise BayeslmError("The rows hold only one class, and a classifier needs two.")
         self._fit(X, codes.astype(float), sample_weight, family="bernoulli")
         self.coef_, self.intercept_ = self.coef_[None], np.array([self.intercept_])

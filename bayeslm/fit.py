@@ -76,10 +76,8 @@ class Fit(Shown, Plots):
     @cached_property
     def idata(self) -> Any:
         """The draws as an ArviZ `DataTree`."""
-        design = self._model.declaration.design if self._model else None
-        return to_tree(
-            self.outline, self.draws, None if not design or design.whole else design.rows.y
-        )
+        observed = self._model.declaration.design.observed if self._model else None
+        return to_tree(self.outline, self.draws, observed)
 
     @cached_property
     def map_values(self) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslm.blocks.reading import Reading
-from bayeslm.blocks.sample import Sample
+from bayeslm.blocks.sample import Bar, Sample
 from bayeslm.data import matrix
 from bayeslm.data.columns import Columns
 from bayeslm.data.expression import State
@@ -42,18 +42,18 @@ class Condensed:
 def condense(source: Source, reading: Reading, state: State, width: int) -> Condensed:
     """`state` is complete, and `width` is about the number of the design's columns."""
     step = max(_DESIGN_CELLS // max(width, 1), 2 * width)
-    return source.total(partial(_block, reading, state, step), reading.names)
+    return source.total(partial(_block, reading, state, step, Bar()), reading.names)
 
 
 def _block(
-    reading: Reading, state: State, step: int, frame: pd.DataFrame, place: Place
+    reading: Reading, state: State, step: int, bar: Bar, frame: pd.DataFrame, place: Place
 ) -> Condensed:
     columns, roles, kept, losses = reading.usable(frame)
     scatter, sums = None, np.zeros(3)
     for start in range(0, len(columns.index), step):
         more, part = _reduce(reading, state, columns.part(slice(start, start + step)), roles)
         scatter, sums = scatter + more if scatter else more, sums + part
-    return Condensed(scatter, sums, losses, Sample.of(frame, place, kept))
+    return Condensed(scatter, sums, losses, Sample.of(bar, frame, place, kept))
 
 
 def _reduce(

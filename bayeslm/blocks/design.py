@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -10,15 +11,16 @@ import pandas as pd
 
 from bayeslm.blocks.condense import Condensed, condense
 from bayeslm.blocks.learning import find_witnesses, learn_transforms
-from bayeslm.blocks.reading import Reading
-from bayeslm.blocks.sample import ROWS
+from bayeslm.blocks.reading import Reading, require_single
+from bayeslm.blocks.sample import ROWS, Bar
 from bayeslm.blocks.survey import Survey
 from bayeslm.data import design, matrix
 from bayeslm.data.columns import require_columns
 from bayeslm.data.design import Design, Rows, Whole
 from bayeslm.data.formula import Formula
+from bayeslm.data.rows import named_columns
 from bayeslm.data.sources import Source, stacked
-from bayeslm.errors import BayeslmError, warn
+from bayeslm.errors import warn
 from bayeslm.families.base import Family
 from bayeslm.inference.threads import one_blas_thread
 
@@ -26,7 +28,7 @@ from bayeslm.inference.threads import one_blas_thread
 def from_blocks(text: str, source: Source, family: Family, event: Any, **given: Any) -> Design:
     """Condense the rows if the model allows it and they are many. Otherwise read them whole."""
     given = {role: value for role, value in given.items() if value is not None}
-    named = [value for value in given.values() if isinstance(value, str)]
+    named = named_columns(given)
     formula = design.parsed(text, source.header, named)
     require_columns(named, source.header)
     used = {*Reading(formula, {}, given).names, *formula.grouping_columns}
@@ -35,9 +37,7 @@ def from_blocks(text: str, source: Source, family: Family, event: Any, **given: 
     if head is None or len(head) <= ROWS:
         frame = source.collect(names) if head is None else head
         return design.from_formula(formula, frame, **given, binary=family.binary, event=event)
-    for role, value in given.items():
-        if not isinstance(value, str | Real):
-            raise BayeslmError(f"With data in blocks, {role}= is a column's name or one number.")
+    require_single(given)
     with one_blas_thread():
         return _condensed(source, formula, given, event, head)
 
@@ -93,11 +93,11 @@ def _screened(
     """Decide each column's kind, and which are unfit, on a sample of the ones that leave doubt."""
     plain = [name for name, dtype in head.dtypes.items() if dtype.kind in "fiub"]
     doubtful = [name for name in head if name not in plain or head[name].isna().all()]
-    named = [value for value in given.values() if isinstance(value, str)]
+    named = named_columns(given)
     if not doubtful:
         formula, columns = design.take_columns(formula, head, named, notes)
         return Reading(formula, columns.kinds(), given)
-    survey = source.total(Survey.of, doubtful)
+    survey = source.total(partial(Survey.of, Bar()), doubtful)
     frame = survey.frame().reindex(columns=head.columns, fill_value=0.0)
     formula, columns = design.take_columns(formula, frame, named, notes, survey.tallies())
     return Reading(formula, columns.kinds(), given, survey.examples)

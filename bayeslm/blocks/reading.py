@@ -12,7 +12,8 @@ from bayeslm.data.columns import Columns
 from bayeslm.data.examples import Examples
 from bayeslm.data.formula import Formula, columns_of
 from bayeslm.data.kinds import Kind
-from bayeslm.data.rows import Losses, attach, usable
+from bayeslm.data.rows import Losses, attach, named_columns, usable
+from bayeslm.errors import BayeslmError
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,7 @@ class Reading:
 
     @cached_property
     def names(self) -> list[str]:
-        named = [value for value in self.given.values() if isinstance(value, str)]
-        return list(columns_of([*self.formula.all_atoms, *named]))
+        return list(columns_of([*self.formula.all_atoms, *named_columns(self.given)]))
 
     def usable(self, frame: pd.DataFrame) -> tuple[Columns, dict[str, str], np.ndarray, Losses]:
         """The usable rows' columns, each role's column, the mask of those rows, and the rest."""
@@ -38,3 +38,10 @@ class Reading:
         )
         columns, kept, losses = usable(columns, roles)
         return columns, roles, kept, losses
+
+
+def require_single(given: Mapping[str, Any]) -> None:
+    """An array could not be matched with the rows of a block."""
+    for role, value in given.items():
+        if np.ndim(value):
+            raise BayeslmError(f"With data in blocks, {role}= is a column's name or one number.")

@@ -8,40 +8,66 @@ import pandas as pd
 from bayeslm.data.sources import Place, stacked
 
 ROWS = 10_000
+_LOW = 0.01
+
+
+@dataclass
+class Bar:
+    """No ticket above it can win. Threads share one, which saves work and changes no result."""
+
+    height: float = 1.0
 
 
 @dataclass(frozen=True)
 class Sample:
     """Each row draws a ticket by its place alone, and the `ROWS` lowest tickets win.
 
-    Losers are weeded out only now and then. No ticket above `bar` can win.
+    Losers are weeded out only now and then.
     """
 
     parts: list[tuple[pd.DataFrame, np.ndarray]]
-    bar: float = 1.0
+    bar: Bar
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, place: Place, eligible: np.ndarray | None = None) -> "Sample":
-        tickets = np.random.default_rng(place).random(len(frame))
-        if eligible is not None and not eligible.all():
-            tickets[~eligible] = np.inf
-        return cls([(frame, tickets)])
+    def of(
+        cls, bar: Bar, frame: pd.DataFrame, place: Place, eligible: np.ndarray | None = None
+    ) -> "Sample":
+        rows, tickets = _tickets(len(frame), place, bar.height)
+        if eligible is not None:
+            rows, tickets = rows[eligible[rows]], tickets[eligible[rows]]
+        at = _hopeful(tickets, bar)
+        return cls([(frame.take(rows[at]), tickets[at])], bar)
 
     def __add__(self, other: "Sample") -> "Sample":
-        bar = min(self.bar, other.bar)
-        both = Sample(self.parts + other._below(bar), bar)
-        return both._winners() if sum(len(t) for _, t in both.parts) > 3 * ROWS else both
+        both = Sample(self.parts + other.parts, self.bar)
+        crowded = len(both.parts) > 100 or sum(len(t) for _, t in both.parts) > 3 * ROWS
+        return Sample([both._winners()], self.bar) if crowded else both
 
     def frame(self) -> pd.DataFrame:
-        return self._winners().parts[0][0]
+        return self._winners()[0]
 
-    def _below(self, bar: float) -> list[tuple[pd.DataFrame, np.ndarray]]:
-        kept = (np.flatnonzero(tickets <= bar) for _, tickets in self.parts)
-        return [(f.take(at), t[at]) for (f, t), at in zip(self.parts, kept, strict=True)]
+    def _winners(self) -> tuple[pd.DataFrame, np.ndarray]:
+        tickets = np.concatenate([tickets for _, tickets in self.parts])
+        at = _hopeful(tickets, self.bar)
+        return stacked([frame for frame, _ in self.parts]).take(at), tickets[at]
 
-    def _winners(self) -> "Sample":
-        tickets, bar = np.concatenate([tickets for _, tickets in self.parts]), self.bar
-        if len(tickets) > ROWS:
-            bar = min(bar, np.partition(tickets, ROWS - 1)[ROWS - 1])
-        frames, kept = zip(*self._below(bar), strict=True)
-        return Sample([(stacked(frames), np.concatenate(kept))], bar)
+
+def _tickets(count: int, place: Place, height: float) -> tuple[np.ndarray, np.ndarray]:
+    """Rows and their uniform tickets. Those above `_LOW` are drawn only while they could win."""
+    rng = np.random.default_rng(place)
+    rows = np.sort(rng.choice(count, rng.binomial(count, _LOW), replace=False))
+    low = rng.uniform(0, _LOW, len(rows))
+    if height < _LOW:
+        return rows, low
+    tickets = rng.uniform(_LOW, 1, count)
+    tickets[rows] = low
+    return np.arange(count), tickets
+
+
+def _hopeful(tickets: np.ndarray, bar: Bar) -> np.ndarray:
+    """The places of the tickets that may still win. It lowers the bar if they are many."""
+    at = np.flatnonzero(tickets <= bar.height)
+    if len(at) > ROWS:
+        last = np.partition(tickets[at], ROWS - 1)[ROWS - 1]
+        at, bar.height = at[tickets[at] <= last], min(bar.height, last)
+    return at

@@ -1,11 +1,12 @@
 """A first look at the columns that are not plain numbers, to learn what they hold."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from bayeslm.blocks.sample import Sample
+from bayeslm.blocks.sample import Bar, Sample
 from bayeslm.data import limits
 from bayeslm.data.examples import Examples
 from bayeslm.data.sources import Place, stacked
@@ -20,11 +21,12 @@ class Survey:
     labels: dict[str, pd.Index]  # the distinct ones, until they are more than a factor may have
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, place: Place) -> "Survey":
+    def of(cls, bar: Bar, frame: pd.DataFrame, place: Place) -> "Survey":
         text = (name for name, dtype in frame.dtypes.items() if dtype.kind in "OU")
         labels = {name: _few(frame[name].dropna().unique()) for name in text}
         counts = frame.notna().sum()
-        return cls(Sample.of(frame, place), Examples.of(frame), _firsts(frame), counts, labels)
+        sample = Sample.of(bar, frame, place)
+        return cls(sample, Examples.of(frame), _firsts(frame), counts, labels)
 
     def __add__(self, other: "Survey") -> "Survey":
         shared = self.labels.keys() & other.labels.keys()
@@ -39,9 +41,13 @@ class Survey:
             self.labels | other.labels | labels,
         )
 
+    @cached_property
+    def drawn(self) -> pd.DataFrame:
+        return self.sample.frame()
+
     def frame(self) -> pd.DataFrame:
         """Rows whose columns are of the kinds that the whole columns are."""
-        frame = stacked([self.firsts, self.sample.frame()])
+        frame = stacked([self.firsts, self.drawn])
         for name, examples in self.examples.values.items():
             if not isinstance(frame[name].dtype, pd.CategoricalDtype):
                 more = frame.take([0] * len(examples)).set_axis(examples.index)
@@ -55,7 +61,7 @@ class Survey:
         Past the limit on levels, it matters only whether most rows have their own label. Then a
         sample of m from n values has few repeats: about m²/2n if every label stands twice.
         """
-        sample, found = self.sample.frame(), {}
+        sample, found = self.drawn, {}
         for name, labels in self.labels.items():
             n, m, levels = int(self.counts[name]), sample[name].count(), len(labels)
             if levels > limits.LEVELS and m - sample[name].nunique() <= m**2 / (2 * n) + 10:

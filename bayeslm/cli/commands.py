@@ -49,8 +49,7 @@ def main() -> None:
     """Bayesian linear models: an exact MAP, a fast posterior and a report.
 
     DATA is a CSV, TSV, Excel or Parquet file, a folder of Parquet files, or - for standard input.
-    A FORMULA is such as
-    "y ~ x + g" or "log(y) ~ . - id".
+    A FORMULA is such as "y ~ x + g" or "log(y) ~ . - id".
     """
 
 

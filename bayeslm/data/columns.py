@@ -67,7 +67,10 @@ class Columns:
             elif name in doubts and dtype == "str" and kind != "label":
                 raise BayeslmError(doubts[name])
             others[name] = clean(frame.iloc[:, j], name, kind, notes)
-        values = frame.take(list(numeric.values()), axis=1).to_numpy(float)
+        numbers = (
+            frame.take(list(numeric.values()), axis=1) if len(numeric) < len(header) else frame
+        )
+        values = numbers.to_numpy(float)
         # pandas marks a view of the user's memory read-only, so this copies only where it must.
         block = np.require(values.T, requirements=["C"] if borrow else ["C", "W"])
         return cls(frame.index, block, {name: i for i, name in enumerate(numeric)}, others)

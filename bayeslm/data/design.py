@@ -18,7 +18,7 @@ from bayeslm.data.factors import observed_levels
 from bayeslm.data.formula import Formula, columns_of, parse
 from bayeslm.data.kinds import Kind
 from bayeslm.data.response import Response
-from bayeslm.data.rows import Rows, attach, usable
+from bayeslm.data.rows import Rows, attach, named_columns, usable
 from bayeslm.data.sources import Source
 from bayeslm.errors import BayeslmError, listing, warn
 
@@ -55,6 +55,11 @@ class Design:
     def fitted_rows(self) -> Rows:
         """The rows that have the likelihood."""
         return self.whole.condensed if self.whole else self.rows
+
+    @property
+    def observed(self) -> np.ndarray | None:
+        """The response, unless only a sample of it is kept."""
+        return None if self.whole else self.rows.y
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -126,7 +131,7 @@ def _design(
 ) -> Design:
     given = {role: value for role, value in given.items() if value is not None}
     notes: list[str] = []
-    named = [value for value in given.values() if isinstance(value, str)]
+    named = named_columns(given)
     formula = text if isinstance(text, Formula) else parsed(text, frame.columns.tolist(), named)
     formula, columns = take_columns(formula, frame, named, notes)
     kinds = columns.kinds()

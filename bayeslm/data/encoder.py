@@ -14,7 +14,7 @@ from bayeslm.data.formula import Formula, columns_of, parse
 from bayeslm.data.groups import GroupCoding
 from bayeslm.data.kinds import Kind
 from bayeslm.data.response import Response
-from bayeslm.data.rows import Losses, Rows, attach, extras, known_sds, usable
+from bayeslm.data.rows import Losses, Rows, attach, extras, known_sds, named_columns, usable
 from bayeslm.errors import BayeslmError, warn
 
 
@@ -79,7 +79,7 @@ class Encoder:
             weights = self.sources["weights"]
         if response and weights is not None:
             given["weights"] = weights
-        named = [value for value in given.values() if isinstance(value, str)]
+        named = named_columns(given)
         needed = [*formula.variables, *columns_of(formula.offsets), *outcome, *named]
         kinds = {name: self.kinds.get(name, "number") for name in needed}
         # A new group may be named in any way, whatever the old ones were.

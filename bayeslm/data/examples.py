@@ -53,6 +53,8 @@ class Examples:
 
 
 def _telling(text: pd.Series) -> pd.Series:
+    if spelling.all_words(first := text.head(1)):  # It rules out every other reading.
+        return first
     present = spelling.without_blanks(text).dropna()
     if present.empty:
         return text.head(1)

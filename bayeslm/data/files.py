@@ -168,7 +168,7 @@ def _separator(text: str) -> str:
     from clevercsv import Detector
     from clevercsv.exceptions import Error
 
-    sample = "".join(islice(io.StringIO(text[:30_000], newline=None), 60))
+    sample = "".join(islice(io.StringIO(text[:8000], newline=None), 60))
     try:
         dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     except Error as error:

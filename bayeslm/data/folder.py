@@ -27,6 +27,16 @@ class _Layout:
     labels: list[str]  # those of the columns that label the rows
     categoricals: set[str]
     size: int  # of a block
+    names: pd.Index
+
+    def frame(self, arrays: list[pa.Array], index: pd.Index) -> pd.DataFrame:
+        batch = pa.record_batch(arrays, list(self.types))
+        floats = all(kind == pa.float64() for kind in self.types.values())
+        if floats and self.categoricals.isdisjoint(self.types):  # Twice as fast.
+            values = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+            return pd.DataFrame(values, index, self.names, copy=False)
+        frame = batch.to_pandas(use_threads=False).set_axis(index)
+        return parquet.with_categories(frame, self.categoricals)
 
 
 @dataclass(frozen=True)
@@ -49,9 +59,8 @@ class _Piece:
                     _cast(batch[name] if name in present else self._key(name, rows), kind)
                     for name, kind in layout.types.items()
                 ]
-                frame = _to_pandas(pa.record_batch(arrays, list(layout.types)))
-                frame = parquet.with_categories(frame, layout.categoricals)
-                frame.index = pd.RangeIndex(self.first + rows.start, self.first + done, name="row")
+                index = pd.RangeIndex(self.first + rows.start, self.first + done, name="row")
+                frame = layout.frame(arrays, index)
                 yield frame.set_index(layout.labels) if layout.labels else frame
 
     def _key(self, name: str, rows: slice) -> pa.Array:
@@ -66,13 +75,6 @@ def _cast(column: pa.Array, kind: pa.DataType) -> pa.Array:
     if column.null_count == len(column):
         return pa.nulls(len(column), kind)
     return column.cast(kind, safe=False)
-
-
-def _to_pandas(batch: pa.RecordBatch) -> pd.DataFrame:
-    if all(kind == pa.float64() for kind in batch.schema.types):  # Twice as fast.
-        values = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
-        return pd.DataFrame(values, columns=batch.schema.names, copy=False)
-    return batch.to_pandas(use_threads=False)
 
 
 class Folder(Source):
@@ -110,7 +112,7 @@ class Folder(Source):
         for kind in types.values():
             if isinstance(kind, BayeslmError):
                 raise kind
-        return _Layout(types, self.labels, self.categoricals, self.block_rows)
+        return _Layout(types, self.labels, self.categoricals, self.block_rows, pd.Index(types))
 
     def is_text(self, name: str) -> bool:
         kind = self.types[name]

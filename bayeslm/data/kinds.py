@@ -29,6 +29,9 @@ def clean(column: pd.Series, name: str, wanted: Kind | None, notes: list[str]) -
         if wanted in (None, "label"):
             return column.cat.rename_categories(as_level).copy()
         column = column.astype(object)
+    if wanted == "label" and column.dtype == "str":  # As below, without spelling out each row.
+        codes, text = _distinct(column)
+        return pd.Series(text.astype("category").array.take(codes, allow_fill=True), column.index)
     column = typed(column, name)
     if wanted == "label":
         text = column if column.dtype == "str" else column.map(as_level, na_action="ignore")
@@ -61,9 +64,15 @@ def typed(column: pd.Series, name: str) -> pd.Series:
     nested = content != "string" and column.map(pd.api.types.is_list_like).any()
     if content == "complex" or nested:
         raise BayeslmError(f"Column '{name}' must hold one real number or label in each row.")
-    codes, distinct = column.astype("str").array.factorize()
+    codes, text = _distinct(column.astype("str"))
+    return pd.Series(text.array.take(codes, allow_fill=True), column.index)
+
+
+def _distinct(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
+    """Each row's place among the distinct values, and those tidied."""
+    codes, distinct = column.array.factorize()
     text = pd.Series(distinct).str.strip().str.normalize("NFC")  # One é, however it was typed.
-    return pd.Series(text.mask(text == "").array.take(codes, allow_fill=True), column.index)
+    return codes, text.mask(text == "")
 
 
 def _interpret(text: pd.Series, name: str, wanted: Kind | None, notes: list[str]) -> pd.Series:

@@ -40,8 +40,8 @@ class Rows:
     groups: tuple[GroupRows, ...] = ()
 
     @classmethod
-    def plain(cls, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> "Rows":
-        return cls(X, y, weights, None, None, pd.RangeIndex(len(y)), np.ones(len(y), bool))
+    def plain(cls, X: np.ndarray, y: np.ndarray | None, weights: np.ndarray | None) -> "Rows":
+        return cls(X, y, weights, None, None, pd.RangeIndex(len(X)), np.ones(len(X), bool))
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,11 @@ class Losses:
         return [
             f"Left out {n:,} of {self.given:,} rows for {why}." for why, n in reasons.items() if n
         ]
+
+
+def named_columns(given: Mapping[str, Any]) -> list[str]:
+    """The columns that keywords such as weights= name."""
+    return [value for value in given.values() if isinstance(value, str)]
 
 
 def attach(columns: Columns, given: Mapping[str, Any]) -> tuple[Columns, dict[str, str]]:

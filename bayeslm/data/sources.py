@@ -12,7 +12,7 @@ from bayeslm.data import limits
 type Place = tuple[int, int]  # a block's piece, and its number within the piece
 type Digest = Callable[[pd.DataFrame, Place], Any]  # of one block; two digests can be added
 
-_BLOCK_CELLS = 4_000_000
+_BLOCK_CELLS = 2_500_000
 _FAN_IN = 8
 
 

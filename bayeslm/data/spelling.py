@@ -21,6 +21,7 @@ _YEAR_FIRST = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}"
 _YEAR_LAST = r"\d{1,2}[-/.]\d{1,2}[-/.](\d{4}|\d\d)"
 _MONTH = "(?i:(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
 _MONTH_NAMED = rf"(\d{{1,2}}[- ]{_MONTH}|{_MONTH}\.? \d{{1,2}}),?[- ](\d{{4}}|\d\d)"
+_WORD = re.compile(f"(?!(?i:inf|nan|true|false|{_MONTH}))[A-Za-z]")
 
 
 def without_blanks(text: pd.Series) -> pd.Series:
@@ -106,11 +107,8 @@ def ambiguity(name: str, text: pd.Series) -> str:
 
 def all_words(text: pd.Series) -> bool:
     """A shortcut for the usual factor: nothing in it could be a number, a date or a truth value."""
-    distinct = pd.Series(text.dropna().unique())
-    other = f"(?i:inf|nan|true|false|{_MONTH})"
-    if distinct.str.lower().isin(_NO_NUMBER).all():
-        return False
-    return bool(distinct.str.match("[A-Za-z]").all() and not distinct.str.match(other).any())
+    distinct = text.dropna().unique().tolist()
+    return all(map(_WORD.match, distinct)) and any(w.lower() not in _NO_NUMBER for w in distinct)
 
 
 def truth_values(text: pd.Series) -> pd.Series | None:

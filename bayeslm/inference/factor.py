@@ -70,33 +70,40 @@ def factorise(X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, centre: 
 def reduced(
     X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, centre: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The mean of [X y], and the `triangle` of √w·[X y], less that mean if `centre`."""
-    rows, p = X.shape
-    w = np.ones(rows) if weights is None else weights
-    n, step = w.sum(), max(_CACHE_VALUES // (p + 1), 8 * (p + 1))
-    average, leftover = np.r_[np.dot(w, X), np.dot(w, y)] / n, np.zeros(p + 1)
-    shift, buffer = average * centre, np.empty((min(rows, step), p + 1), order="F")
+    """The mean of [X y], and the `triangle` of √w·[X y], less that mean if `centre`.
 
-    def chunks(scaled: bool = True) -> Iterator[tuple[slice, np.ndarray]]:
+    The median of a few rows is taken off first, which is exact for timestamps and constants. A
+    column of ones then finds the rest of the mean in the same pass.
+    """
+    rows, p = X.shape
+    step, few = max(_CACHE_VALUES // (p + 2), 8 * (p + 2)), slice(None, None, rows // 32 + 1)
+    some = np.sort(np.column_stack([X[few], y[few]]), axis=0)
+    shift = some[len(some) // 2] * centre
+    buffer = np.empty((min(rows, step), p + 2), order="F")
+
+    def chunks() -> Iterator[np.ndarray]:
         for start in range(0, rows, step):
-            part, table = slice(start, start + step), buffer[: rows - start]
+            part, table = slice(start, start + step), buffer
+            if rows - start < len(buffer):  # BLAS would be given a copy of a slice.
+                table = np.ndarray((rows - start, p + 2), buffer=buffer.T, order="F")
             np.subtract(X[part], shift[:p], out=table[:, :p])
             np.subtract(y[part], shift[p], out=table[:, p])
-            if leftover.any():
-                table -= leftover
-            if scaled and weights is not None:
-                table *= np.sqrt(w[part])[:, None]
-            yield part, table
+            table[:, -1] = 1.0
+            if weights is not None:
+                table *= np.sqrt(weights[part])[:, None]
+            yield table
 
-    top = np.column_stack([X[:64], y[:64]]) - shift
-    if centre and np.any(np.abs(average) > 10 * np.abs(top).max(axis=0)):
-        # A second pass takes out the first mean's rounding error, which timestamps make large.
-        leftover = sum((w[part] @ table for part, table in chunks(False)), np.zeros(p + 1)) / n
     # For a small result `@` holds the GIL, and `dot` does not.
-    upper = root_of_gram(sum(np.dot(t.T, t) for _, t in chunks())) if rows > p else None
+    gram: Any = sum(np.dot(t.T, t if rows > p else t[:, -1:]) for t in chunks())
+    gap, upper = gram[:-1, -1] / gram[-1, -1], None
+    if rows > p:
+        centred = gram[:-1, :-1] - centre * np.outer(gap, gram[:-1, -1])
+        if np.all(np.diag(centred) >= 0.2 * np.diag(gram)[:-1]):  # So nothing has cancelled.
+            upper = root_of_gram(centred)
     if upper is None:
-        upper = reduce(triangle, (table for _, table in chunks()), buffer[:0])
-    return average + leftover, upper
+        tables = (t[:, :-1] - t[:, -1:] * (centre * gap) for t in chunks())
+        upper = reduce(triangle, tables, buffer[:0, :-1])
+    return shift + gap, upper
 
 
 def compress(

@@ -41,9 +41,10 @@ class _ActiveSet:
             correlation = residual @ self.A
             excess = np.abs(correlation) - self.threshold
             excess[self.active] = -np.inf
-            worst = int(excess.argmax())
-            if excess[worst] <= _SLACK * (residual @ residual) ** 0.5:
+            if (most := excess.max()) <= _SLACK * (residual @ residual) ** 0.5:
                 break
+            # Of twin columns the first is taken, so that rounding does not choose between them.
+            worst = int(np.argmax(excess >= (1 - 1e-7) * most))
             if not self.admit(worst, np.sign(correlation[worst])):
                 break
         return self.theta / self.length

@@ -63,7 +63,8 @@ def comparison(found: Comparison) -> Section:
 
 
 def predictions(fit: "Fit", new: Any) -> Section:
-    table = fit.predict(frames.as_frame(new) if frames.source_of(new) else new)
+    source = frames.source_of(new)
+    table = fit.predict(frames.as_frame(source) if source else new)
     headers = {
         "mean": "Expected",
         "mean_lower": "2.5%",

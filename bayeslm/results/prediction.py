@@ -2,20 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
-from operator import add
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayeslm.blocks.prediction import predict_blocks
 from bayeslm.data import frames
-from bayeslm.data.columns import require_columns
 from bayeslm.data.design import Rows
 from bayeslm.data.encoder import Encoder
-from bayeslm.data.examples import Examples
-from bayeslm.data.formula import columns_of
 from bayeslm.data.rows import Losses
+from bayeslm.data.sources import Source
 from bayeslm.declaration.validity import require_possible
 from bayeslm.errors import BayeslmError, unknown, warn, whole
 from bayeslm.families.base import Family, Given
@@ -54,7 +51,8 @@ def encode(
 ) -> NewRows:
     for name in columns.keys() - {"offset", "trials", "sigma", "weights", "response", "y"}:
         raise unknown("keyword", name, ("offset", "trials", "sigma", "weights"))
-    if frames.is_path(new) or frames.source_of(new) or encoder.inputs is None:
+    new = frames.source_of(new) or new
+    if frames.is_path(new) or isinstance(new, Source) or encoder.inputs is None:
         new = frames.as_frame(new)
     rows = encoder.encode(new, losses=losses, **columns)
     require_possible(family, rows, encoder.response.name)
@@ -135,31 +133,11 @@ class Predictor:
         if not (source := frames.source_of(new)):
             known = isinstance(new, NewRows)
             return method(new if known else encode(encoder, family, new, **columns))
-        for role, value in columns.items():
-            if np.ndim(value):
-                raise BayeslmError(
-                    f"With data in blocks, {role}= is a column's name or one number."
-                )
-        named = [v for v in (encoder.sources | columns).values() if isinstance(v, str)]
-        used = {*encoder.variables, *columns_of(encoder.parsed.offsets), *named}
-        require_columns(encoder.variables, source.header)
-        names = [name for name in source.header if name in used] or source.header[:1]
-        labels = {
-            *encoder.parsed.grouping_columns,
-            *(k for k, v in encoder.kinds.items() if v == "label"),
-        }
-        text = [name for name in names if name in used - labels and source.is_text(name)]
-        examples = source.total(Examples.of, text) if text else Examples({})
-        losses: list[Losses] | None = None if source.lazy else []
 
-        def predict(frame: pd.DataFrame) -> Any:
-            frame = examples.read(frame, encoder.kinds)
+        def predict(frame: pd.DataFrame, losses: list[Losses] | None) -> Any:
             return method(encode(encoder, family, frame, losses, **columns))
 
-        found = source.transform(predict, names)
-        for note in reduce(add, losses).notes() if losses else ():
-            warn(note)
-        return found
+        return predict_blocks(predict, source, encoder, columns)
 
     def table(self, new: NewRows, prob: float) -> Table:
         columns = ["mean", "mean_lower", "mean_upper", "lower", "upper"]

@@ -10,6 +10,7 @@ import numpy as np
 from bayeslm.data.encoder import Encoder
 from bayeslm.data.rows import GroupRows, Rows
 from bayeslm.families.base import Family, Given
+from bayeslm.inference.factor import triangle
 from bayeslm.inference.grouping import root_of, spans
 from bayeslm.inference.samplers.base import Draws
 from bayeslm.inference.threads import one_blas_thread, shared
@@ -95,6 +96,12 @@ class Predictive:
     @cached_property
     def _by_coefficient(self) -> np.ndarray:
         return np.ascontiguousarray(self.beta.T)
+
+    @cached_property
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """The coefficients' mean, and a root of their covariance: rootᵀ·root."""
+        mean = self.beta.mean(axis=0)
+        return mean, triangle(self.beta - mean) / np.sqrt(len(self.beta))
 
     def at(self, rows: Rows, part: Part) -> Given:
         """The parameters of some of the rows (first axis) under each draw (second axis)."""

@@ -50,14 +50,13 @@ def _log_evidence(declaration: Declaration) -> float:
             "The marginal likelihood falls as a prior widens, and the default prior is wide on "
             "purpose. Give a prior that you believe."
         )
-    if whole := declaration.design.whole:
+    jacobian, whole = 0.0, declaration.design.whole
+    if response.invertible:
+        weights = problem.row_weights
+        jacobian = whole.log_jacobian if whole else weights @ response.log_jacobian(problem.y)
+    if whole and problem.known_sd is not None:
         # The condensed rows have the likelihood of all the rows, but not its constant.
-        sds = 0.0 if problem.known_sd is None else problem.row_weights @ np.log(problem.known_sd)
-        jacobian = (whole.log_jacobian if response.invertible else 0) + sds - whole.log_sds
-    else:
-        jacobian = (
-            problem.row_weights @ response.log_jacobian(problem.y) if response.invertible else 0
-        )
+        jacobian += problem.row_weights @ np.log(problem.known_sd) - whole.log_sds
     return evidence.log_evidence(problem) + float(jacobian)
 
 

@@ -41,8 +41,8 @@ class Saved:
 def write(fit: "Fit", path: Path, data: bool) -> None:
     """Replace `path` in one step, so that a failure leaves the old file whole."""
     outline = fit.outline
-    observed = data and not fit.model.declaration.design.whole
-    tree = to_tree(outline, fit.draws, fit.model.declaration.problem.y if observed else None)
+    observed = fit.model.declaration.design.observed if data else None
+    tree = to_tree(outline, fit.draws, observed)
     tree["baseline"] = to_tree(outline.without_predictors(), fit.baseline, None)["posterior"]
     record: dict[str, Any] = {
         "encoder": outline.encoder.to_dict(),

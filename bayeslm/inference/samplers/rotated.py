@@ -41,7 +41,7 @@ class Rotated:
     def applies(problem: Problem) -> bool:
         block, (rows, columns) = problem.blocks[-1], problem.X.shape
         normal = block.prior.proper and block.prior.draw_variance is None and not block.loc.any()
-        return normal and not problem.groups and rows < columns == len(block.columns)
+        return normal and rows < columns == len(block.columns)
 
     def run(self, draws: int, progress: Progress) -> Draws:
         found, problem = self.inner.run(draws, progress), self.problem

@@ -1,0 +1,42 @@
+"""New rows that come in blocks, each read as it would be in the whole table."""
+
+from collections.abc import Callable, Mapping
+from functools import reduce
+from operator import add
+from typing import Any
+
+import pandas as pd
+
+from bayeslm.blocks.reading import require_single
+from bayeslm.data.columns import require_columns
+from bayeslm.data.encoder import Encoder
+from bayeslm.data.examples import Examples
+from bayeslm.data.formula import columns_of
+from bayeslm.data.rows import Losses, named_columns
+from bayeslm.data.sources import Source
+from bayeslm.errors import warn
+
+
+def predict_blocks(
+    predict: Callable[[pd.DataFrame, list[Losses] | None], Any],
+    source: Source,
+    encoder: Encoder,
+    given: Mapping[str, Any],
+) -> Any:
+    """`predict` of each block, joined. It adds to its list what it leaves out, to be told once."""
+    require_single(given)
+    require_columns(encoder.variables, source.header)
+    named = named_columns({**encoder.sources, **given})
+    used = {*encoder.variables, *columns_of(encoder.parsed.offsets), *named}
+    names = [name for name in source.header if name in used] or source.header[:1]
+    labels = {name for name, kind in encoder.kinds.items() if kind == "label"}
+    quantities = used - labels - set(encoder.parsed.grouping_columns)
+    text = [name for name in names if name in quantities and source.is_text(name)]
+    examples = source.total(Examples.of, text) if text else Examples({})
+    losses: list[Losses] | None = None if source.lazy else []
+    found = source.transform(
+        lambda part: predict(examples.read(part, encoder.kinds), losses), names
+    )
+    for note in reduce(add, losses).notes() if losses else ():
+        warn(note)
+    return found
