@@ -34,10 +34,11 @@ def slope_blocks(design: Design, problem: Problem, priors: Priors) -> list[tuple
         requests.append((require(given, f"term_priors['{term}']", "slopes"), columns, term))
     prior = None if priors.prior is None else require(priors.prior, "prior", "slopes")
     requests.insert(0, (prior, np.flatnonzero(shared), None))
+    flat = problem.has_intercept + sum(len(at) for p, at, _ in requests if p and not p.proper)
     return [
-        _given(problem, prior, columns, term, priors.standardize)
+        _given(problem, prior, columns, term, priors.standardize, flat)
         if prior is not None
-        else _default(problem, columns, priors.standardize)
+        else _default(problem, columns, priors.standardize, flat)
         for prior, columns, term in requests
         if len(columns)
     ]
@@ -52,14 +53,15 @@ def _term_columns(term: str, terms: Mapping[str, tuple[int, ...]]) -> tuple[int,
     return terms[matches[0]]
 
 
-def _default(problem: Problem, columns: np.ndarray, standardize: bool | None) -> tuple[Block, Role]:
+def _default(
+    problem: Problem, columns: np.ndarray, standardize: bool | None, flat: int
+) -> tuple[Block, Role]:
     factor = problem.factor
     many = len(factor.sd) > np.sum(problem.row_weights * problem.trials_or_one) / 2
     if factor.unexplained is None or many:
         cause = "the coefficients are many for the rows" if many else "columns are dependent"
-        return _given(
-            problem, Normal(), columns, None, standardize, f"a learned scale, because {cause}"
-        )
+        why = f"a learned scale, because {cause}"
+        return _given(problem, Normal(), columns, None, standardize, flat, why)
     unit, scale = factor.unexplained[columns], 2.5 * problem.eta_unit
     estimate = "least squares"
     if not problem.family.has_link("identity"):
@@ -89,8 +91,10 @@ def _given(
     columns: np.ndarray,
     term: str | None,
     standardize: bool | None,
+    flat: int,
     default: str | None = None,
 ) -> tuple[Block, Role]:
+    """`flat` counts the intercept and the slopes that have no prior."""
     scale: float | Positive = prior.standard[1]
     learned, sd = math.isnan(prior.standard[1]), problem.factor.sd[columns]
     standardised = prior.proper and (learned if standardize is None else standardize)
@@ -106,6 +110,9 @@ def _given(
         if prior.sigma_power and problem.family.noise:
             # A signal-to-noise ratio can be anything: hence the Cauchy.
             size, df = size / sigma, 1
+        if problem.family.binary:
+            # If the classes separate, each flat prior makes the evidence grow with the scale.
+            df = max(df, flat + 2)
         scale = Positive(StudentT(df, size / float(np.sqrt(np.mean((sd / unit) ** 2)))))
     scaling = "standardised" if standardised else "raw"
     role = Role("shared" if term is None else "term", term, scaling, default)

@@ -1,5 +1,6 @@
 """What the engines and the results need from a family."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -40,6 +41,15 @@ class Peer(NamedTuple):
     rows: np.ndarray
     y: np.ndarray
     weights: np.ndarray
+
+
+class Latent(NamedTuple):
+    """Given a precision ω for each row, its log likelihood is `pull`·η − ωη²/2."""
+
+    pull: np.ndarray
+    counts: np.ndarray
+    draw: Callable[[float, np.random.Generator], float]
+    """Given η, a row's ω is the sum of `counts` of these draws. numba compiles it."""
 
 
 @dataclass(frozen=True)
@@ -129,6 +139,10 @@ class Family:
     def information(self, given: Given) -> np.ndarray:
         """The variance of `score`."""
         raise NotImplementedError
+
+    def latent(self, y: np.ndarray, weights: np.ndarray, trials: Any) -> Latent | None:
+        """The likelihood as a mixture of Normal ones, for a family with no σ or shape."""
+        return None
 
     def cdf(self, y: np.ndarray, given: Given) -> np.ndarray:
         raise NotImplementedError

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from bayeslm.families.base import Family, Given, Peer, is_count
+from bayeslm.families import polya_gamma
+from bayeslm.families.base import Family, Given, Latent, Peer, is_count
 
 _SHARING = 20
 
@@ -86,6 +87,12 @@ class Binomial(Family):
 
     def information(self, given: Given) -> np.ndarray:
         return given.trials * self.link.rise(given.eta) * self.link.fall(given.eta)
+
+    def latent(self, y: np.ndarray, weights: np.ndarray, trials: Any) -> Latent | None:
+        counts = weights * trials
+        if not (self.has_link("logit") and is_count(counts - 1).all()):
+            return None
+        return Latent(weights * y - counts / 2, counts.astype(np.int64), polya_gamma.draw)
 
     def cdf(self, y: np.ndarray, given: Given) -> np.ndarray:
         failure = np.exp(self.link.log_complement(given.eta))

@@ -1,14 +1,17 @@
-"""Whether a model with a σ has a posterior, and whether it has a mode.
+"""Whether a model has a posterior, and whether it has a mode.
 
-Both turn on how the density behaves as σ goes to 0 or to infinity, which is a power of σ.
+Both mostly turn on how the density behaves as σ goes to 0 or to infinity, which is a power of σ.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from bayeslm.errors import BayeslmError
+from bayeslm.errors import BayeslmError, listing
 from bayeslm.inference.factor import EPS, compress
 from bayeslm.inference.parameters import Positive, columns_of
 from bayeslm.inference.problem import Problem
+from bayeslm.inference.separation import splitting
 
 NO_RESIDUAL = (
     "The model fits the response exactly, with no residual, so σ would be 0 and there is no "
@@ -71,8 +74,23 @@ def _rows_to_spare_at_zero(problem: Problem) -> float:
     return spare if _orders(problem, noise)[0] + noise.power - spare < 1e-9 else -1
 
 
-def require_posterior(problem: Problem) -> None:
+def _require_bounded_slopes(problem: Problem, names: Sequence[str] | None) -> None:
+    """Where a slope β splits the classes, a flat intercept has a range that grows as β does."""
+    if not (problem.has_intercept and 0 in problem.flat_columns):
+        return
+    heavy = columns_of([block for block in problem.penalised if block.prior.tail <= 1])
+    if len(found := splitting(problem, heavy)):
+        culprit = listing(names[j] for j in found) if names else "one column"
+        raise BayeslmError(
+            f"There is separation: {culprit} can predict every row perfectly. With a flat "
+            "intercept, a prior with tails as heavy as the Cauchy's then leaves no posterior. Use "
+            "lighter ones, as in Horseshoe(slab=2) or StudentT(3), or intercept=Normal(scale=5)."
+        )
+
+
+def require_posterior(problem: Problem, names: Sequence[str] | None = None) -> None:
     """Raise, naming the cause, unless the posterior can be normalised."""
+    _require_bounded_slopes(problem, names)
     noise = problem.noise
     if not isinstance(noise, Positive):
         return

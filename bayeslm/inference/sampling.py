@@ -42,7 +42,7 @@ def sample(
     """Draw `draws` times in each chain or, if that is None, until the diagnostics pass."""
     if kind not in SAMPLERS:
         raise unknown("sampler", kind, SAMPLERS)
-    require_posterior(problem)
+    require_posterior(problem, names)
     sequence = np.random.SeedSequence(seed)
     count = draws or FIRST_DRAWS
     size = problem.size + problem.effects

@@ -43,6 +43,16 @@ def separating(problem: Problem, columns: np.ndarray) -> np.ndarray:
     return moving[moving >= problem.has_intercept] if len(moving) > 1 else moving
 
 
+def splitting(problem: Problem, columns: np.ndarray) -> np.ndarray:
+    """Those of the slopes `columns` that split all the rows by outcome, each by itself."""
+    side = problem.family.saturation(problem.y, problem.trials_or_one)
+    if not len(columns) or set(np.unique(side)) != {-1, 1}:
+        return columns[:0]
+    X = problem.X[:, columns - problem.has_intercept]
+    low, high = X[side < 0], X[side > 0]
+    return columns[(low.max(axis=0) < high.min(axis=0)) | (high.max(axis=0) < low.min(axis=0))]
+
+
 def _overlap_is_certain(X: np.ndarray, side: np.ndarray) -> bool:
     """Spare the linear programme by finding its dual: r with Xᵀr = 0 and the signs of `side`.
 

@@ -79,6 +79,11 @@ class Prior:
         """An sd c such that a variance v acts as 1/(1/v + 1/c²)."""
         return math.inf
 
+    @property
+    def tail(self) -> float:
+        """The power of 1/z with which the chance of a value beyond z falls."""
+        return math.inf
+
     def scale_prior(self, size: float, error: float, count: int) -> tuple[float, float]:
         """The df and scale of a learned scale's half-t prior.
 

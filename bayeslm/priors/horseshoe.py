@@ -19,7 +19,8 @@ class Horseshoe(Prior):
     Parameters
     ----------
     scale : float, optional
-        The global scale τ. By default it is learned, under a half-Cauchy prior.
+        The global scale τ. By default it is learned, under a half-Cauchy prior; for a binary
+        response, under a half-t.
     signals : float, optional
         How many slopes are expected to matter, which sets the scale of τ's prior.
     slab : float, optional
@@ -51,6 +52,10 @@ class Horseshoe(Prior):
     @property
     def cap(self) -> float:
         return self.slab or math.inf
+
+    @property
+    def tail(self) -> float:
+        return math.inf if self.slab else 1.0
 
     def scale_prior(self, size: float, error: float, count: int) -> tuple[float, float]:
         if self.signals is None:

@@ -30,6 +30,10 @@ class StudentT(Prior):
     def standard(self) -> tuple[float, float, float]:
         return self.loc, np.nan if self.scale is None else self.scale, self.df
 
+    @property
+    def tail(self) -> float:
+        return self.df
+
     @staticmethod
     def log_kernel(z: Any, shape: float) -> Any:
         return -0.5 * (shape + 1) * np.log1p(z * z / shape)

@@ -20,6 +20,8 @@ from bayeslm.inference.threads import one_blas_thread
 _MOST_FOR_INDEPENDENCE = 300
 _MOST_FOR_GROUPS = 2000
 _MOST_TO_FACTORISE = 200
+_MOST_TO_COPY = 20_000_000
+_FEW = 33
 
 
 def structured_sampler(problem: Problem, chains: int, seed: np.random.SeedSequence) -> Sampler:
@@ -30,13 +32,27 @@ def structured_sampler(problem: Problem, chains: int, seed: np.random.SeedSequen
         first, second = seed.spawn(2)
         return Rotated(problem, lambda smaller: structured_sampler(smaller, chains, first), second)
     if not problem.family.least_squares:
-        return _without_groups(problem, chains, seed)
+        return _sparse(problem, chains, seed) or _without_groups(problem, chains, seed)
     model = Collapsed.of(problem)
     if Direct.applies(model) and (direct := Direct(model, chains, seed)).accurate:
         return direct
     from bayeslm.inference.samplers.gibbs import Gibbs  # Loads numba.
 
     return Gibbs(model, chains, seed)
+
+
+def _sparse(problem: Problem, chains: int, seed: np.random.SeedSequence) -> Sampler | None:
+    """`Augmented`, for many coefficients under a spike at zero, if the family allows it."""
+    if problem.has_mode or problem.size <= _FEW or problem.X.size > _MOST_TO_COPY:
+        return None
+    latent = problem.family.latent(problem.y, problem.row_weights, problem.trials_or_one)
+    if latent is None or latent.counts.mean() > problem.size / 10:  # Each count costs a draw.
+        return None
+    from bayeslm.inference.samplers.augmented import Augmented  # Loads numba.
+
+    first, second = seed.spawn(2)
+    fallback = partial(_without_groups, problem, chains, second)
+    return Augmented(problem, latent, chains, first, fallback)
 
 
 def _without_groups(problem: Problem, chains: int, seed: np.random.SeedSequence) -> Sampler:

@@ -52,7 +52,7 @@ def in_range(target: Target, state: State, way: int) -> bool:
     Choosing by the state is exact only because a way never moves h out of its own range. The two
     ranges overlap, so there is no barrier between them.
     """
-    if way == GIVEN or not target.leaders:
+    if way == GIVEN or not target.light:
         return way != LEADERS
     load = 0.0
     for b in range(len(state.loads)):

@@ -43,6 +43,7 @@ def entry(function: Any) -> Any:
 _FLOAT, _GENERATOR = types.float64, numba.typeof(np.random.default_rng(0))
 LOG_KERNEL = _FLOAT(_FLOAT, _FLOAT)
 DRAW_VARIANCE = _FLOAT(_FLOAT, _FLOAT, _GENERATOR)
+DRAW_LATENT = _FLOAT(_FLOAT, _GENERATOR)
 PRIOR_VARIANCE = _FLOAT(types.none, _FLOAT, _GENERATOR)
 
 

@@ -1,0 +1,186 @@
+"""The Gibbs sampler for a sparse model whose likelihood is Normal given latent precisions."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy.linalg import lapack
+
+from bayeslm.families.base import Given, Latent
+from bayeslm.inference.parameters import Positive, columns_of
+from bayeslm.inference.problem import Problem
+from bayeslm.inference.samplers import native
+from bayeslm.inference.samplers.base import Draws, Progress, Sampler
+from bayeslm.inference.samplers.chains import run_chains
+from bayeslm.inference.samplers.collapsed import Collapsed
+from bayeslm.inference.samplers.gibbs_kernel import advance
+from bayeslm.inference.samplers.gibbs_layout import empty_state, target_of
+from bayeslm.inference.samplers.native import add_scaled, call, dot, entry
+
+_WARM_UP = 200
+
+
+class Augmented:
+    """Chains that alternate the rows' latent precisions with a sweep of `gibbs_kernel`.
+
+    If the warm-up finds the posterior too dense for that, it hands over to `fallback`.
+    """
+
+    name = "augmented"
+    reason = (
+        "The prior is sparse and the likelihood is Normal given a latent precision for each row, "
+        "so a Gibbs sampler draws the large coefficients together and the small ones singly."
+    )
+    independent = False
+
+    def __init__(
+        self,
+        problem: Problem,
+        latent: Latent,
+        chains: int,
+        seed: np.random.SeedSequence,
+        fallback: Callable[[], Sampler],
+    ):
+        self.problem, self.fallback = problem, fallback
+        layout = Layout(problem, latent)
+        self.chains = [Chain(layout, np.random.default_rng(child)) for child in seed.spawn(chains)]
+        self.kept = np.empty((chains, 0, problem.size + len(problem.learned)))
+        self.successor: Sampler | None = None
+
+    def run(self, draws: int, progress: Progress) -> Draws:
+        if not self.kept.size and not self.successor:
+            self._advance(_WARM_UP, True, progress)
+            if not any(chain.is_sparse for chain in self.chains):
+                self.successor = self.fallback()
+                self.name, self.reason = self.successor.name, self.successor.reason
+        if self.successor:
+            return self.successor.run(draws, progress)
+        more = self._advance(draws - self.kept.shape[1], False, progress)
+        self.kept = np.concatenate([self.kept, more], axis=1)
+        theta, logs = np.split(self.kept, [self.problem.size], axis=2)
+        return Draws(self.problem.coefficients(theta), None, np.exp(logs))
+
+    def _advance(self, draws: int, tune: bool, progress: Progress) -> np.ndarray:
+        found = np.empty((len(self.chains), draws, self.kept.shape[2]))
+
+        def step(i: int, start: int, stop: int) -> None:
+            for draw in range(start, stop):
+                found[i, draw] = self.chains[i].sweep(tune)
+
+        steps = [partial(step, i) for i in range(len(self.chains))]
+        run_chains(steps, draws, "Warming up" if tune else "Sampling", progress)
+        return found
+
+
+class Layout:
+    """What the chains share. The linear predictor is `fixed` + Aη + F·flat, as in `Collapsed`."""
+
+    def __init__(self, problem: Problem, latent: Latent):
+        self.problem, self.latent, self.model = problem, latent, Collapsed.of(problem)
+        self.draw = native.address(latent.draw, native.DRAW_LATENT)
+        X, self.columns = problem.matrix(), columns_of(problem.penalised)
+        self.At = np.ascontiguousarray((X[:, self.columns] * self.model.size).T)
+        self.Ft = np.ascontiguousarray(X[:, problem.flat_columns].T)
+        self.fixed = X @ problem.loc + (0.0 if problem.offset is None else problem.offset)
+        self.target = target_of(self.model)._replace(rss=0.0, passes=2, heavy=np.inf)
+        if len(self.target.gram) or len(X) > 2 * len(self.target.z) + 2:
+            # The Gram matrix changes with the precisions, so drawing all of η would cost too much.
+            self.target = self.target._replace(gram=np.zeros((1, 1)), light=np.inf)
+        free = [isinstance(b.scale, Positive) and np.isinf(b.prior.cap) for b in problem.penalised]
+        self.stretched = np.array(free)[self.target.owners]
+        self.stretched_logs = 1.0 * self.model.powers[free].any(axis=0)
+        self.stretched_logs[0] = 0.0
+
+
+class Chain:
+    """One chain, with its own weighted copy of the columns."""
+
+    def __init__(self, layout: Layout, rng: np.random.Generator):
+        self.layout, self.rng, self.stride = layout, rng, 0.3
+        At, z, lengths = (
+            np.empty_like(part) for part in (layout.At, layout.fixed, layout.At[:, 0])
+        )
+        self.target = layout.target._replace(At=At, z=z, lengths=lengths)
+        self.state, self.flat = empty_state(self.target), np.zeros(len(layout.Ft))
+        for i, unknown in layout.model.unknowns.items():
+            self.state.h[i] = np.log(unknown.landmarks.max()) - rng.uniform(2, 6)
+        self.fit = np.zeros(len(layout.fixed))
+        """Aη + F·flat."""
+
+    @property
+    def is_sparse(self) -> bool:
+        load = self.state.loads @ self.state.scales**2
+        return bool(np.isfinite(self.target.light) or load < 10 * self.target.leaders)
+
+    def sweep(self, tune: bool) -> np.ndarray:
+        """Move on, and return θ and the logs of the learned scales."""
+        layout, state, rng = self.layout, self.state, self.rng
+        roots = np.empty(len(self.fit))
+        _draw_roots(layout.draw, layout.latent.counts, layout.fixed + self.fit, rng, roots)
+        z = layout.latent.pull / roots - roots * layout.fixed
+        Q, upper = np.linalg.qr((layout.Ft * roots).T)
+        Qt = np.ascontiguousarray(Q.T)
+        _reweigh(layout.At, roots, Qt, self.target.At, self.target.lengths)
+        self.target.z[:] = z - Q @ (Qt @ z)
+        eta, h = np.empty((1, len(state.eta))), np.empty((1, len(state.h)))
+        advance(self.target, state, rng, 1, tune, eta, h)
+        self.fit = np.dot(state.eta, layout.At)
+        if len(self.flat):
+            noisy = Qt @ (z - roots * self.fit) + rng.standard_normal(len(Qt))
+            self.flat = lapack.dtrtrs(upper, noisy)[0]
+            self.fit += self.flat @ layout.Ft
+        if layout.stretched.any():
+            self._stretch(tune)
+        theta = layout.problem.loc.copy()
+        theta[layout.columns] += state.eta * layout.model.size
+        theta[layout.problem.flat_columns] += self.flat
+        return np.concatenate([theta, state.h[1:]])
+
+    def _stretch(self, tune: bool) -> None:
+        """Scale the coefficients and their learned scales together, by the true likelihood.
+
+        Near separation the precisions hold that direction far more tightly than the data do.
+        """
+        layout, state, problem = self.layout, self.state, self.layout.problem
+        held = ~layout.stretched
+        still = np.dot(state.eta[held], layout.At[held])
+        moving, jump = self.fit - still, self.rng.standard_normal()
+        logs = np.array([0.0, self.stride * (np.sign(jump) + 0.3 * jump)])
+        given = Given(layout.fixed + still + np.exp(logs)[:, None] * moving, 1.0, 1.0)
+        given = given._replace(trials=problem.trials_or_one)
+        height = problem.family.total(problem.y, problem.row_weights, given) + len(self.flat) * logs
+        for i, unknown in layout.model.unknowns.items():
+            height += unknown.log_density_of_log(state.h[i] + layout.stretched_logs[i] * logs)
+        accepted = height[0] - height[1] < self.rng.standard_exponential()
+        if accepted:
+            state.eta[layout.stretched] *= (factor := np.exp(logs[1]))
+            state.h[:] += layout.stretched_logs * logs[1]
+            self.flat, self.fit = factor * self.flat, still + factor * moving
+        if tune:
+            self.stride *= np.exp(0.15 * (accepted - 0.35))
+
+
+@entry
+def _draw_roots(
+    draw: int, counts: np.ndarray, eta: np.ndarray, rng: np.random.Generator, out: np.ndarray
+) -> None:
+    """The root of each row's latent precision."""
+    for i, count in enumerate(counts):
+        total = 0.0
+        for _ in range(count):
+            total += call(draw, (eta[i], rng))
+        out[i] = np.sqrt(total)
+
+
+@entry
+def _reweigh(
+    At: np.ndarray, roots: np.ndarray, Qt: np.ndarray, out: np.ndarray, lengths: np.ndarray
+) -> None:
+    """Weight each column by `roots`, and take out its part along the orthonormal rows of `Qt`."""
+    for j in range(len(At)):
+        column = out[j]
+        for i in range(len(roots)):
+            column[i] = At[j, i] * roots[i]
+        for k in range(len(Qt)):
+            add_scaled(column, -dot(Qt[k], column), Qt[k])
+        lengths[j] = dot(column, column)

@@ -1,0 +1,144 @@
+"""The Gibbs sampler for sparse logistic models, and when their posterior exists."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+import bayeslm as blm
+from bayeslm.inference.parameters import Positive
+from bayeslm.inference.samplers import augmented, chains, choice, gibbs_layout
+from bayeslm.inference.simulate import draw_prior
+from tests.cases import assert_same_moments, frame, generalised, synthetic
+
+LIMIT = 4.5
+
+
+def joint_scores(shape, replications, draw=None, **keywords):
+    """From a joint draw of θ, the scales, ψ and y, three sweeps must keep their law."""
+    X, rng, changes = synthetic(*shape)[0], np.random.default_rng(0), []
+    trials = rng.integers(1, 4, len(X))
+    keywords |= {"trials": trials, "offset": rng.normal(size=len(X)), "family": "binomial"}
+    model = blm.Model.from_arrays(X, np.arange(len(X)) % 2, intercept=blm.Normal(2), **keywords)
+    problem = model.declaration.problem
+    prior = Positive(blm.Normal(scale=0.3))
+    blocks = (
+        replace(b, scale=prior) if isinstance(b.scale, Positive) else b for b in problem.blocks
+    )
+    problem = replace(problem, blocks=tuple(blocks))
+    layout = augmented.Layout(problem, problem.family.latent(problem.y, np.ones(len(X)), trials))
+    layout.draw = draw or layout.draw
+    owners = layout.target.owners
+    for _ in range(replications):
+        chain = augmented.Chain(layout, rng)
+        state = chain.state
+        state.h[1:], state.widths[:] = np.log(draw_prior(problem, 1, rng).scales[0, 0]), 3.0
+        scales = np.exp(layout.model.powers @ state.h)[owners]
+        for b, block in enumerate(problem.penalised):
+            size, df = len(block.columns), block.prior.standard[2]
+            state.uncapped[owners == b] = block.prior.standard_variances(size, df, rng)
+        precision = 1 / (state.uncapped * scales**2) + layout.target.caps[owners]
+        state.eta[:] = rng.standard_normal(len(owners)) / np.sqrt(precision)
+        chain.fit = state.eta @ layout.At
+        y = rng.binomial(trials, special.expit(layout.fixed + chain.fit)).astype(float)
+        layout.problem = replace(problem, y=y)
+        layout.latent = problem.family.latent(y, np.ones(len(y)), trials)
+
+        def features(y=y, chain=chain, state=state):
+            slopes, log = np.arcsinh(state.eta[1:3]), state.h[-1]
+            fit = np.arcsinh(layout.fixed + chain.fit)
+            size = np.log(np.mean(np.abs(state.eta[1:])))
+            agreement = np.mean((2 * y - trials) * fit)
+            return [*slopes, *slopes**2, log, log**2, size, size * log, agreement, np.mean(fit**2)]
+
+        before = features()
+        for _ in range(3):
+            chain.sweep(False)
+        changes.append(np.subtract(features(), before))
+    return np.abs(stats.ttest_1samp(changes, 0).statistic)
+
+
+@pytest.mark.proof
+@pytest.mark.parametrize(
+    ("shape", "keywords"),
+    [
+        ((20, 6), {"prior": blm.Horseshoe()}),
+        ((4, 9), {"prior": blm.Horseshoe(), "term_priors": {"x0": blm.Laplace(scale=0.5, loc=1)}}),
+        ((4, 9), {"prior": blm.Horseshoe(slab=0.8)}),
+    ],
+    ids=["tall", "wide", "slab"],
+)
+def test_the_joint_law_is_kept(shape, keywords, monkeypatch):
+    monkeypatch.setattr(gibbs_layout, "plan", lambda model: (2, 2))
+    assert joint_scores(shape, 6000, **keywords).max() < LIMIT
+
+
+def mean_precision(eta, rng):
+    return 0.25
+
+
+@pytest.mark.proof
+def test_precisions_that_ignore_the_fit_fail(monkeypatch):
+    monkeypatch.setattr(gibbs_layout, "plan", lambda model: (2, 2))
+    wrong = augmented.native.address(mean_precision, augmented.native.DRAW_LATENT)
+    assert joint_scores((20, 6), 1500, wrong, prior=blm.Horseshoe()).max() > LIMIT
+
+
+@pytest.mark.proof
+def test_flat_priors_and_weights_give_the_hamiltonian_samplers_moments(monkeypatch):
+    X, y, keywords = generalised("bernoulli", "logit", 150, 36)
+    priors = {"prior": blm.Horseshoe(), "term_priors": {"x1": blm.Flat()}}
+    model = blm.Model.from_arrays(X, y, weights=1 + np.arange(150) % 2, **priors, **keywords)
+    fit = model.sample(6000, seed=1)
+    monkeypatch.setattr(choice, "_FEW", 1000)
+    other = model.sample(6000, seed=2)
+    assert (fit.sampler.name, other.sampler.name) == ("augmented", "hmc")
+    assert_same_moments(fit, other)
+
+
+@pytest.mark.filterwarnings("ignore::bayeslm.BayeslmWarning")
+def test_a_seed_gives_the_same_draws_on_any_number_of_cores(monkeypatch):
+    X, y, keywords = generalised("bernoulli", "logit", 80, 40)
+    model = blm.Model.from_arrays(X, y, prior=blm.Horseshoe(signals=2), **keywords)
+    fit = model.sample(50, seed=1)
+    monkeypatch.setattr(chains, "cores", lambda: 1)
+    assert fit.sampler.name == "augmented"
+    np.testing.assert_array_equal(model.sample(50, seed=1).draws.beta, fit.draws.beta)
+
+
+@pytest.mark.filterwarnings("ignore::bayeslm.BayeslmWarning")
+def test_a_dense_posterior_is_handed_over():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((3000, 40))
+    y = rng.random(3000) < special.expit(X @ np.full(40, 0.5))
+    model = blm.Model.from_arrays(X, y, family="bernoulli", prior=blm.Horseshoe())
+    assert model.sample(8, seed=1).sampler.name == "hmc"
+
+
+@pytest.mark.filterwarnings("ignore::bayeslm.BayeslmWarning")
+def test_the_scale_stays_finite_where_many_columns_separate_the_classes():
+    X, y, keywords = generalised("bernoulli", "logit", 20, 60)
+    fit = blm.Model.from_arrays(X, y, prior=blm.Horseshoe(), **keywords).sample(1000, seed=1)
+    assert np.quantile(fit.draws.scales, 0.9) < 10
+
+
+@pytest.mark.parametrize("prior", [blm.Horseshoe(), blm.StudentT(1, scale=2)], ids=repr)
+def test_cauchy_tails_on_a_column_that_splits_the_classes_leave_no_posterior(prior):
+    X = synthetic(30, 3)[0]
+    data = frame(X, X[:, 1] > np.median(X[:, 1]))
+    with pytest.raises(blm.BayeslmError, match=r"'x1' can predict every row.*no posterior"):
+        blm.Model("y ~ .", data, family="bernoulli", prior=prior).sample(seed=1)
+
+
+@pytest.mark.filterwarnings("ignore::bayeslm.BayeslmWarning")
+@pytest.mark.parametrize(
+    "keywords",
+    [{"prior": blm.Horseshoe(slab=2)}, {"prior": blm.Horseshoe(), "intercept": blm.Normal(5)}],
+    ids=["slab", "intercept"],
+)
+def test_the_advised_priors_give_one(keywords):
+    X = synthetic(30, 3)[0]
+    data = frame(X, X[:, 1] > np.median(X[:, 1]))
+    fit = blm.Model("y ~ .", data, family="bernoulli", **keywords).sample(200, seed=1)
+    assert fit.summary().loc["x1", "lower"] > 0
