@@ -167,10 +167,15 @@ class Case:
             partial(fit().predict, self.X, return_std=True) for fit in self.estimator_fit()
         )
 
+    def classifier_fit(self) -> tuple[Job, Job]:
+        X, y = self.matrix(self.classes), self.classes["y"]
+        ours = blm.BayesianClassifier(blm.Normal(penalty=3), draws=1000, random_state=1)
+        return partial(ours.fit, X, y), partial(skl.LogisticRegression(alpha=3).fit, X, y)
+
 
 TASKS = (
     "read_csv read_parquet declare map_ridge map_lasso map_logistic check_map path choose_penalty "
-    "summary predict loo report save load estimator_fit estimator_predict"
+    "summary predict loo report save load estimator_fit estimator_predict classifier_fit"
 )
 
 

@@ -168,7 +168,8 @@ def _separator(text: str) -> str:
     from clevercsv import Detector
     from clevercsv.exceptions import Error
 
-    sample = "".join(islice(io.StringIO(text[:8000], newline=None), 60))
+    lines = list(islice(io.StringIO(text[:100_000], newline=None), 60))
+    sample = "".join(lines)[: max(8000, sum(map(len, lines[:5])))]  # Each 1,000 cost a millisecond.
     try:
         dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     except Error as error:

@@ -75,16 +75,15 @@ def _rows_to_spare_at_zero(problem: Problem) -> float:
 
 
 def _require_bounded_slopes(problem: Problem, names: Sequence[str] | None) -> None:
-    """Where a slope β splits the classes, a flat intercept has a range that grows as β does."""
-    if not (problem.has_intercept and 0 in problem.flat_columns):
-        return
-    heavy = columns_of([block for block in problem.penalised if block.prior.tail <= 1])
-    if len(found := splitting(problem, heavy)):
+    """Where a slope β splits the classes, each flat parameter has a range that grows as β does."""
+    flat = len(problem.flat_columns)
+    heavy = columns_of([block for block in problem.penalised if block.prior.tail <= flat])
+    if len(found := splitting(problem, heavy[heavy >= problem.has_intercept])):
         culprit = listing(names[j] for j in found) if names else "one column"
         raise BayeslmError(
-            f"There is separation: {culprit} can predict every row perfectly. With a flat "
-            "intercept, a prior with tails as heavy as the Cauchy's then leaves no posterior. Use "
-            "lighter ones, as in Horseshoe(slab=2) or StudentT(3), or intercept=Normal(scale=5)."
+            f"There is separation: {culprit} can predict every row perfectly. Beside a flat prior, "
+            "such as the intercept's, a prior with such heavy tails then leaves no posterior. Use "
+            "Horseshoe(slab=2) or Laplace(), or replace flat priors: intercept=Normal(scale=5)."
         )
 
 

@@ -76,7 +76,10 @@ def reduced(
     column of ones then finds the rest of the mean in the same pass.
     """
     rows, p = X.shape
-    step, few = max(_CACHE_VALUES // (p + 2), 8 * (p + 2)), slice(None, None, rows // 32 + 1)
+    step, shares = max(_CACHE_VALUES // (p + 2), 8 * (p + 2)), np.arange(0.5, 33) / 33
+    few = (shares * rows).astype(int)
+    if weights is not None:
+        few = np.searchsorted(weights.cumsum()[:-1], shares * weights.sum())
     some = np.sort(np.column_stack([X[few], y[few]]), axis=0)
     shift = some[len(some) // 2] * centre
     buffer = np.empty((min(rows, step), p + 2), order="F")

@@ -46,10 +46,13 @@ def separating(problem: Problem, columns: np.ndarray) -> np.ndarray:
 def splitting(problem: Problem, columns: np.ndarray) -> np.ndarray:
     """Those of the slopes `columns` that split all the rows by outcome, each by itself."""
     side = problem.family.saturation(problem.y, problem.trials_or_one)
-    if not len(columns) or set(np.unique(side)) != {-1, 1}:
+    tried = np.broadcast_to(problem.trials_or_one, side.shape) > 0
+    if not len(columns) or set(np.unique(side[tried])) != {-1, 1}:
         return columns[:0]
-    X = problem.X[:, columns - problem.has_intercept]
+    X = problem.matrix()[:, columns]
     low, high = X[side < 0], X[side > 0]
+    if not (problem.has_intercept and 0 in problem.flat_columns):  # Then they must split at 0.
+        return columns[np.abs(np.sign(np.vstack([-low, high])).mean(axis=0)) == 1]
     return columns[(low.max(axis=0) < high.min(axis=0)) | (high.max(axis=0) < low.min(axis=0))]
 
 

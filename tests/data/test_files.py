@@ -112,3 +112,10 @@ def test_a_file_past_the_limit_is_refused(saved, monkeypatch):
     monkeypatch.setattr(limits, "FILE_BYTES", 10)
     with pytest.raises(BayeslmError, match="limit is 10"):
         read_table(saved(CLEAN))
+
+
+def test_the_separator_of_a_wide_file_whose_names_hold_commas(tmp_path):
+    names = [f"Length {j}, cm" for j in range(600)]
+    table = pd.DataFrame([range(i, i + 600) for i in range(20)], columns=names)
+    table.to_csv(tmp_path / "wide.txt", sep="\t", index=False)
+    assert read_table(tmp_path / "wide.txt").to_numpy().tolist() == table.to_numpy().tolist()

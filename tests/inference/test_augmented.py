@@ -123,12 +123,26 @@ def test_the_scale_stays_finite_where_many_columns_separate_the_classes():
     assert np.quantile(fit.draws.scales, 0.9) < 10
 
 
-@pytest.mark.parametrize("prior", [blm.Horseshoe(), blm.StudentT(1, scale=2)], ids=repr)
-def test_cauchy_tails_on_a_column_that_splits_the_classes_leave_no_posterior(prior):
+FLAT_SLOPE = {"term_priors": {"x2": blm.Flat()}}
+
+
+@pytest.mark.parametrize(
+    ("formula", "keywords"),
+    [
+        ("y ~ .", {"prior": blm.Horseshoe()}),
+        ("y ~ .", {"prior": blm.StudentT(1, scale=2)}),
+        ("y ~ .", {"prior": blm.StudentT(2, scale=2), **FLAT_SLOPE}),
+        ("y ~ 0 + .", {"prior": blm.Horseshoe(), **FLAT_SLOPE}),
+        ("y ~ .", {"prior": blm.Horseshoe(), "trials": np.r_[0, np.ones(29)]}),
+    ],
+    ids=["horseshoe", "cauchy", "two flat", "no intercept", "a row of no trials"],
+)
+def test_heavy_tails_on_a_column_that_splits_the_classes_leave_no_posterior(formula, keywords):
     X = synthetic(30, 3)[0]
-    data = frame(X, X[:, 1] > np.median(X[:, 1]))
+    X[:, 1] -= np.median(X[:, 1])
+    data = frame(X, (X[:, 1] > 0) * keywords.get("trials", 1))
     with pytest.raises(blm.BayeslmError, match=r"'x1' can predict every row.*no posterior"):
-        blm.Model("y ~ .", data, family="bernoulli", prior=prior).sample(seed=1)
+        blm.Model(formula, data, family="binomial", **keywords).sample(seed=1)
 
 
 @pytest.mark.filterwarnings("ignore::bayeslm.BayeslmWarning")

@@ -27,8 +27,8 @@ class Gibbs:
         rows, p = model.A.shape
         space = f"{p:,} coefficients" if len(self.target.gram) else f"{rows:,} rows"
         self.reason = (
-            "The priors are Normal given their variances, so a Gibbs sampler draws all the "
-            f"coefficients at once, exactly, working in the dimension of the {space}."
+            "The priors are Normal given their variances, so a Gibbs sampler draws the "
+            f"coefficients exactly, working in the dimension of the {space}."
         )
         # A sweep of a small model costs less than diagnosing its draw, so keep one in several.
         self.sweeps = 2 if p <= 32 else 1

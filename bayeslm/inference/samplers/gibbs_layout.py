@@ -158,7 +158,7 @@ def empty_state(target: Target) -> State:
         scales=np.ones(blocks),
         squares=np.zeros(blocks + 1),
         residual=np.zeros(rows),
-        whole=factor(p, target.gram, rows if wide else p + 1),
+        whole=factor(p, target.gram, rows if wide else len(target.gram)),
         scaled=np.zeros((p * wide, rows)),
         outer=np.zeros((blocks * wide, rows, rows)),
         lead=factor(k, np.zeros((k + 1, k + 1)), k + 1),
