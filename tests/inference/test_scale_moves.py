@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import linalg, stats
 
 import bayeslm as blm
 from bayeslm.inference.parameters import Positive
@@ -14,9 +14,10 @@ from bayeslm.inference.samplers.batch import Batch
 from bayeslm.inference.samplers.group_kernel import GroupKernel
 from bayeslm.inference.samplers.hamiltonian_kernel import GUIDED, HELD, SCALED, State
 from bayeslm.inference.samplers.metric import Guide, Mass
+from bayeslm.inference.samplers.rotated import Rotated
 from bayeslm.inference.samplers.strands import Strands
 from bayeslm.inference.simulate import draw_prior
-from benchmarks.inputs import SHAPES
+from benchmarks.inputs import SHAPES, table
 from tests.cases import assert_same_moments, generalised, reference
 
 LIMIT = 4.5
@@ -136,6 +137,36 @@ def test_a_decomposition_for_each_chain_gives_the_same_posterior(monkeypatch):
     fit = model.sample(2000, seed=1)
     monkeypatch.setattr(hamiltonian, "_MOST_EXACT", 0)
     assert_same_moments(fit, model.sample(2000, seed=1), 10)
+
+
+@pytest.mark.proof
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_wide_data_with_groups_in_the_rows_dimension_give_the_same_posterior(family, monkeypatch):
+    data = table(12, 16, family, groups=4)
+    priors = {"sigma2": blm.InverseGamma(3, 2)} if family == "gaussian" else {}
+    model = blm.Model("y ~ . + (x0 | g)", data, family=family, prior=blm.Normal(), **priors)
+    assert Rotated.applies(model.declaration.problem)
+    rotated = model.sample(4000, seed=1)
+    monkeypatch.setattr(Rotated, "applies", staticmethod(lambda problem: False))
+    assert_same_moments(rotated, model.sample(4000, seed=2))
+
+
+def test_columns_of_far_different_sizes_are_not_rotated():
+    data = table(12, 16, "poisson")
+    for size, expected in ((1e3, True), (1e13, False)):
+        stretched = data.assign(x0=size * data.x0)
+        model = blm.Model("y ~ .", stretched, family="poisson", prior=blm.Normal(scale=1))
+        assert Rotated.applies(model.declaration.problem) == expected
+
+
+@pytest.mark.parametrize("size", [3, 8], ids=["thin", "square"])
+def test_several_powers_of_the_mass_add_up(size):
+    rng = np.random.default_rng(0)
+    V, e = np.linalg.qr(rng.normal(size=(8, size)))[0], rng.uniform(0, 50, (1, size))
+    mass, (a, b) = Mass({np.float64: (V, V.T)}, np.ones((1, 8)), e), rng.normal(size=(2, 1, 8))
+    matrix = np.eye(8) + V * e @ V.T
+    expected = a @ linalg.sqrtm(matrix) + b @ linalg.inv(matrix)
+    np.testing.assert_allclose(mass.power(0.5, -1.0)(a, b), expected, atol=1e-12)
 
 
 def test_student_t_slopes_compile_without_complaint(caplog):

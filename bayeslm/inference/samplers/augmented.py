@@ -15,6 +15,7 @@ from bayeslm.inference.samplers.chains import run_chains
 from bayeslm.inference.samplers.collapsed import Collapsed
 from bayeslm.inference.samplers.gibbs_kernel import advance
 from bayeslm.inference.samplers.gibbs_layout import empty_state, target_of
+from bayeslm.inference.samplers.levels import lopsided_levels
 from bayeslm.inference.samplers.native import add_scaled, call, dot, entry
 
 _WARM_UP = 200
@@ -90,6 +91,7 @@ class Layout:
         self.stretched = np.array(free)[self.target.owners]
         self.stretched_logs = 1.0 * self.model.powers[free].any(axis=0)
         self.stretched_logs[0] = 0.0
+        self.levels = lopsided_levels(problem)
 
 
 class Chain:
@@ -134,7 +136,21 @@ class Chain:
         theta = layout.problem.loc.copy()
         theta[layout.columns] += state.eta * layout.model.size
         theta[layout.problem.flat_columns] += self.flat
+        if layout.levels:
+            self._move_levels(theta)
         return np.concatenate([theta, state.h[1:]])
+
+    def _move_levels(self, theta: np.ndarray) -> None:
+        layout, state = self.layout, self.state
+        h, psi = np.r_[0.0, 0.0, state.h[1:]], np.zeros(len(theta))
+        for levels in layout.levels:
+            columns, drawn = levels.move(theta[None], h[None], self.rng)
+            psi[columns] = drawn[0]
+        psi, gap = psi[layout.columns], theta - layout.problem.loc
+        state.uncapped[psi > 0] = state.psi[psi > 0] = psi[psi > 0]
+        state.eta[:] = gap[layout.columns] / layout.model.size
+        self.flat = gap[layout.problem.flat_columns]
+        self.fit = np.dot(state.eta, layout.At) + self.flat @ layout.Ft
 
     def _stretch(self, tune: bool) -> None:
         """Scale the coefficients and their learned scales together, by the true likelihood.

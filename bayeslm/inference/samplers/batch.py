@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from bayeslm.errors import BayeslmError
 from bayeslm.families.base import Given
@@ -17,6 +16,7 @@ from bayeslm.inference.parameters import Block, Positive
 from bayeslm.inference.point import Point
 from bayeslm.inference.problem import Problem
 from bayeslm.inference.samplers.base import Draws
+from bayeslm.inference.samplers.product import Product
 from bayeslm.inference.threads import shared
 from bayeslm.priors.base import PenaltyPrior
 
@@ -47,29 +47,17 @@ class Batch:
     problem: Problem
     dtype: type = np.float64
     """Single precision is four times as fast. Samplers use it only where it cannot bias them."""
-    rows: slice = field(default_factory=lambda: slice(None))
+    rows: Any = field(default_factory=lambda: slice(None))
 
     @cached_property
-    def Xt(self) -> np.ndarray:
-        return np.ascontiguousarray(self.problem.matrix(self.rows).T, self.dtype)
-
-    @cached_property
-    def Z(self) -> Any:
-        """The sparse design of the group effects, if there are any."""
-        if not self.problem.groups:
-            return None
-        parts = [group.matrix(self.rows) for group in self.problem.groups]
-        return sparse.hstack(parts, "csr", self.dtype)
+    def _product(self) -> Product:
+        return Product(self.problem, self.rows, self.dtype)
 
     @cached_property
     def _columns(self) -> list[Any]:
         problem = self.problem
         values = problem.y, problem.row_weights, problem.trials_or_one, problem.offset
         return [v[self.rows].astype(self.dtype) if isinstance(v, np.ndarray) else v for v in values]
-
-    @cached_property
-    def _Zt(self) -> Any:
-        return self.Z.T
 
     @cached_property
     def _strips(self) -> list["Batch"]:
@@ -101,10 +89,7 @@ class Batch:
         return [group.root(h[:, span]) for group, span in pairs]
 
     def eta(self, theta: np.ndarray) -> np.ndarray:
-        theta, offset, size = theta.astype(self.dtype, copy=False), self._columns[3], len(self.Xt)
-        eta = np.dot(theta[:, :size], self.Xt)
-        if self.Z is not None:
-            eta += (self.Z @ theta[:, size:].T).T
+        eta, offset = self._product.times(theta), self._columns[3]
         if offset is not None:
             eta += offset
         return eta
@@ -125,10 +110,7 @@ class Batch:
         score: np.ndarray = self.problem.family.score(y, given).astype(self.dtype, copy=False)
         if self.problem.weights is not None:
             score = score * weights
-        gradient = np.dot(score, self.Xt.T)
-        if self.Z is not None:
-            gradient = np.hstack([gradient, (self._Zt @ score.T).T])
-        return gradient.astype(float, copy=False)
+        return self._product.back(score)
 
     def heights(self, theta: np.ndarray, h: np.ndarray) -> np.ndarray:
         """`log_likelihood` at any number of points."""
@@ -141,7 +123,7 @@ class Batch:
     def _tiled(self, method: Callable, theta: np.ndarray, h: np.ndarray) -> np.ndarray:
         """The tiles, and so the rounding, do not depend on the number of cores."""
         strips = self._strips
-        step = _TILE_VALUES // strips[0].Xt.shape[1]
+        step = _TILE_VALUES // len(strips[0]._columns[0])
         if len(theta) <= step and len(strips) == 1:
             return method(self, self.given(self.eta(theta), h))
 

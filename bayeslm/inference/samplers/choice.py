@@ -21,16 +21,16 @@ _MOST_FOR_INDEPENDENCE = 300
 _MOST_FOR_GROUPS = 2000
 _MOST_TO_FACTORISE = 200
 _MOST_TO_COPY = 20_000_000
-_FEW = 33
+_FEW, _COUNTS_EACH = 33, 10
 
 
 def structured_sampler(problem: Problem, chains: int, seed: np.random.SeedSequence) -> Sampler:
     """The fastest exact sampler that the model's structure allows."""
-    if problem.groups:
-        return _with_groups(problem, chains, seed)
-    if not problem.family.least_squares and Rotated.applies(problem):
+    if (problem.groups or not problem.family.least_squares) and Rotated.applies(problem):
         first, second = seed.spawn(2)
         return Rotated(problem, lambda smaller: structured_sampler(smaller, chains, first), second)
+    if problem.groups:
+        return _with_groups(problem, chains, seed)
     if not problem.family.least_squares:
         return _sparse(problem, chains, seed) or _without_groups(problem, chains, seed)
     model = Collapsed.of(problem)
@@ -46,7 +46,7 @@ def _sparse(problem: Problem, chains: int, seed: np.random.SeedSequence) -> Samp
     if problem.has_mode or problem.size <= _FEW or problem.X.size > _MOST_TO_COPY:
         return None
     latent = problem.family.latent(problem.y, problem.row_weights, problem.trials_or_one)
-    if latent is None or latent.counts.mean() > problem.size / 10:  # Each count costs a draw.
+    if latent is None or latent.counts.mean() > problem.size / _COUNTS_EACH:  # Each costs a draw.
         return None
     from bayeslm.inference.samplers.augmented import Augmented  # Loads numba.
 

@@ -128,13 +128,17 @@ class Hamiltonian:
             self.step = math.exp(np.mean(log_steps[sweeps // 3 :]))
             if window < len(_WINDOWS):
                 self._fit_guide(snapshots)
+            if window in (1, 2) and {0, 1} <= set(self.batch.free):
+                covariance = np.cov(np.vstack([s.h[:, :2] for s in snapshots]).T)
+                self.kernel.tilt = float(np.nan_to_num(covariance[0, 1] / covariance[1, 1]))
             if window == 2:
                 self.kernel.moves += [(i, GUIDED) for i in self.batch.free]
                 self.state.strides[GUIDED] = self.state.strides[:GUIDED].min(axis=0)
             if window == 3:
                 self.kernel.moves = _worthwhile(self.kernel.moves, self.state.strides)
             if window > 1 and not self.kernel.exact_mass:
-                self.length = math.pi / 2 * _widest(np.array(path), masses)
+                widest = _widest(np.array(path), masses)
+                self.length = math.pi / 2 * min(widest, 2.0 if self.kernel.levels else 8.0)
 
     def _draw(self) -> tuple[np.ndarray, np.ndarray]:
         self._sweep(0.0)
@@ -171,4 +175,4 @@ def _widest(path: np.ndarray, masses: list[Mass]) -> float:
     halves = [white[:, side::2].reshape(-1, white.shape[2]) for side in (0, 1)]
     leading = [np.linalg.svd(half, full_matrices=False)[2][0] for half in halves]
     spread = np.sqrt(np.mean([np.mean((halves[1 - i] @ leading[i]) ** 2) for i in (0, 1)]))
-    return float(np.clip(spread, 1.0, 8.0))
+    return max(float(spread), 1.0)

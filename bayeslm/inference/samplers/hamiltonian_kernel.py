@@ -11,6 +11,7 @@ import numpy as np
 
 from bayeslm.inference.parameters import Positive
 from bayeslm.inference.samplers.batch import Batch
+from bayeslm.inference.samplers.levels import lopsided_levels
 from bayeslm.inference.samplers.metric import Curvature, Guide, Mass
 from bayeslm.inference.variances import redraw
 
@@ -49,9 +50,12 @@ class Kernel:
         self.loc = self.problem.loc
         self.guide: Guide | None = None
         self.exact_mass = False
+        self.tilt = 0.0
+        """How far log σ goes along with each step in the log of the shape."""
         # Where the priors have a known density, ψ is summed out while their scales move.
         known = self.mixed and all(np.isinf(block.prior.cap) for block, _ in self.blocks)
         self.summed = [i for i in batch.unknowns if i > 1 and known]
+        self.levels = lopsided_levels(self.problem)
         self.moves = [(i, HELD) for i in batch.free if i not in self.summed]
         self.moves += [(i, SCALED) for i in batch.free if i > 1]
 
@@ -102,7 +106,7 @@ class Kernel:
             return 0.5 * (momentum * velocity + stiffness(theta - loc) * (theta - loc)).sum(axis=1)
 
         noise = self.rng.standard_normal(theta.shape)
-        velocity = mass.power(-1.0, force.dtype if mass.single_suffices else np.float64)
+        velocity = mass.power(-1.0, dtype=force.dtype if mass.single_suffices else np.float64)
         momentum, stride = mass.power(0.5)(noise), step / mass.g
         before = energy(noise, noise) - state.likelihood
         momentum += 0.5 * stride * gradient()
@@ -126,6 +130,9 @@ class Kernel:
     def move_scales(self, state: State, tuning: float) -> None:
         """Update ψ, then each unknown in h. Moving one in several ways lets it mix whether the data
         are strong or weak (Yu and Meng 2011)."""
+        for levels in self.levels:
+            columns, psi = levels.move(state.theta, state.h, self.rng)
+            state.psi[:, columns], state.likelihood = psi, None
         if self.batch.free and state.likelihood is None:
             state.likelihood = self.batch.heights(state.theta, state.h)
         for i in self.summed:
@@ -171,19 +178,19 @@ class Kernel:
         assert guide is not None
 
         def frame(h: np.ndarray) -> tuple[Mass, np.ndarray]:
-            """L, and Lᵀ(m − centre)."""
+            """L, and the guide's gradient at its centre over g."""
             mass = self.mass(state, h)
             prior = self.stiffness(state, h)(np.broadcast_to(guide.centre - self.loc, mass.g.shape))
-            return mass, mass.power(-0.5)((guide.weight(h) * guide.slope - prior) / mass.g)
+            return mass, (guide.weight(h) * guide.slope - prior) / mass.g
 
-        start, shift = frame(state.h)
-        white = start.whiten(state.theta - guide.centre) - shift
+        start, pull = frame(state.h)
+        white = start.power(0.5, -0.5)((state.theta - guide.centre) * start.g, -pull)
 
         def follow(h: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             mass, theta = start, state.theta
             if h is not state.h:
-                mass, shift = frame(h)
-                theta = guide.centre + mass.power(-0.5)(white + shift) / mass.g
+                mass, pull = frame(h)
+                theta = guide.centre + mass.power(-0.5, -1.0)(white, pull) / mass.g
             return theta, self.log_prior(state, theta, h) - mass.log_size
 
         return follow
@@ -191,7 +198,9 @@ class Kernel:
     def propose(self, state: State, i: int, way: int) -> np.ndarray:
         """A step of nearly fixed length in h[i] beats a Normal one (Yang and Rodríguez 2013)."""
         h, jump = state.h.copy(), self.rng.standard_normal(len(state.h))
-        h[:, i] += state.strides[way, i] * (np.sign(jump) + 0.3 * jump)
+        h[:, i] += (step := state.strides[way, i] * (np.sign(jump) + 0.3 * jump))
+        if i == 1:
+            h[:, 0] += self.tilt * step
         return h
 
     def settle(
@@ -211,4 +220,4 @@ class Kernel:
             fixed = not (isinstance(block.scale, Positive) or block.prior.sigma_power)
             moving[at] = bool(block.prior.draw_variance) or not fixed
         weights = weights + 1e-12 * weights.mean()
-        return Curvature(self.batch.Xt, self.batch.Z, weights, precision, moving)
+        return Curvature(self.problem, weights, precision, moving)

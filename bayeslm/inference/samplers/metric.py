@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
+
+from bayeslm.inference.problem import Problem
 
 _STIFFEST, _FLAT = 1e10, 1e7
 """How many times the data's precision may exceed a prior's, and is taken to exceed a flat one's."""
@@ -19,19 +21,22 @@ class Mass:
     g: np.ndarray
     e: np.ndarray
 
-    def power(
-        self, exponent: float, dtype: type = np.float64
-    ) -> Callable[[np.ndarray], np.ndarray]:
-        """x ↦ (I + V·diag(e)·Vᵀ)^exponent·x, computed in `dtype`."""
+    def power(self, *exponents: float, dtype: type = np.float64) -> Callable[..., np.ndarray]:
+        """x ↦ (I + V·diag(e)·Vᵀ)^exponent·x, computed in `dtype`.
+
+        Given several exponents it takes an x for each, and sums the results in fewer products.
+        """
         V, Vt = self.bases[dtype]
         square = V.shape[-2] == V.shape[-1]
-        factor = np.asarray((1 + self.e) ** exponent - (not square), dtype)
+        factors: np.ndarray = np.array([(1 + self.e) ** k - (not square) for k in exponents], dtype)
 
-        def apply(x: np.ndarray) -> np.ndarray:
+        def apply(*xs: np.ndarray) -> np.ndarray:
+            x: np.ndarray = np.array(xs, dtype)
             if V.ndim == 3:
-                return np.matvec(V, np.vecmat(np.asarray(x, dtype), V) * factor)
-            product = (np.asarray(x, dtype) @ V * factor) @ Vt
-            return product if square else x + product
+                return np.matvec(V, np.sum(np.vecmat(x, V) * factors, axis=0))
+            along = (x.reshape(-1, len(V)) @ V).reshape(*x.shape[:-1], -1) * factors
+            product = sum(along[1:], along[0]) @ Vt
+            return product if square else sum(xs, product)
 
         return apply
 
@@ -59,13 +64,15 @@ class Curvature:
     """
 
     def __init__(
-        self, Xt: np.ndarray, Z: Any, weights: np.ndarray, precision: np.ndarray, moving: np.ndarray
+        self, problem: Problem, weights: np.ndarray, precision: np.ndarray, moving: np.ndarray
     ):
-        """Z is the sparse design of any group effects. Only the `moving` entries of D change."""
-        scaled, root = Xt * np.sqrt(weights), np.sqrt(weights)[:, None]
-        gram = None if len(scaled) > 1.5 * scaled.shape[1] and Z is None else scaled @ scaled.T
-        if Z is not None:
-            Z = Z.multiply(root).tocsr()
+        """Only the `moving` entries of D change."""
+        root = np.sqrt(weights)[:, None]
+        scaled = (problem.matrix() * root).T
+        wide = len(scaled) > 1.5 * scaled.shape[1] and not problem.groups
+        gram = None if wide else scaled @ scaled.T
+        if problem.groups:
+            Z = sparse.hstack([group.matrix() for group in problem.groups]).multiply(root).tocsr()
             across = Z.T @ scaled.T
             gram = np.block([[gram, across.T], [across, (Z.T @ Z).toarray()]])
         self.data = np.einsum("ij,ij->i", scaled, scaled) if gram is None else np.diag(gram)

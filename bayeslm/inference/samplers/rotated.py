@@ -13,6 +13,9 @@ from scipy import linalg
 from bayeslm.inference.problem import Problem
 from bayeslm.inference.samplers.base import Draws, Progress, Sampler
 
+_WIDEST_RANGE = 1e8
+"""Of the columns' lengths. Past it the rotation would lose the short ones in rounding error."""
+
 
 class Rotated:
     """Wraps the sampler of the smaller problem, whose slopes are a = Vᵀ·(unit·θ)."""
@@ -41,7 +44,10 @@ class Rotated:
     def applies(problem: Problem) -> bool:
         block, (rows, columns) = problem.blocks[-1], problem.X.shape
         normal = block.prior.proper and block.prior.draw_variance is None and not block.loc.any()
-        return normal and rows < columns == len(block.columns)
+        if not (normal and rows < columns == len(block.columns)):
+            return False
+        lengths = problem.lengths[block.columns] / block.unit
+        return bool(lengths.max() < _WIDEST_RANGE * lengths.min())
 
     def run(self, draws: int, progress: Progress) -> Draws:
         found, problem = self.inner.run(draws, progress), self.problem
