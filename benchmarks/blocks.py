@@ -51,6 +51,12 @@ def fit(data: object, formula: str = NUMBERS) -> None:
     model.sample(seed=1)
 
 
+def read_dask(folder: Path) -> None:
+    import dask.dataframe as dd
+
+    dd.read_parquet(folder)[numbers()].map_partitions(len).compute()
+
+
 def fit_dask(folder: Path) -> None:
     import dask.dataframe as dd
 
@@ -60,6 +66,7 @@ def fit_dask(folder: Path) -> None:
 TASKS = {
     "Reading each file with pyarrow": partial(read_each, pq.read_table),
     "Reading each file with pandas": partial(read_each, pd.read_parquet),
+    "Reading each partition with Dask": read_dask,
     "MAP and posterior, from the folder": fit,
     "The same, from a Dask frame": fit_dask,
     "From the folder, with a factor too": lambda folder: fit(folder, "y ~ ."),
@@ -89,7 +96,7 @@ def main(folder: Path, rows: int) -> None:
         command = [sys.executable, "-m", "benchmarks.blocks", str(folder), task]
         found[task] = list(map(float, subprocess.check_output(command).split()))
     reading = min(seconds for task, (seconds, _) in found.items() if task.startswith("Reading"))
-    print("| Task | Seconds | Times the faster reading | Peak, MB |\n|---|--:|--:|--:|")
+    print("| Task | Seconds | Times the fastest reading | Peak, MB |\n|---|--:|--:|--:|")
     for task, (seconds, peak) in found.items():
         print(f"| {task} | {seconds:.2f} | {seconds / reading:.1f} | {peak:,.0f} |")
 

@@ -194,7 +194,8 @@ def cell(with_peer: bool, ours: Job, peer: Job | None = None, share: float = 1.0
     if not (peer and with_peer):
         return f"{taken:.2g}"
     ratio = seconds(peer) / share / taken
-    return f"{taken:.2g} ({ratio:,.{(ratio < 10) + (ratio < 0.1)}f}×)"
+    digits = sum(ratio < bound for bound in (10, 0.1, 0.01))
+    return f"{taken:.2g} ({ratio:,.{digits}f}×)"
 
 
 def main() -> None:

@@ -57,9 +57,10 @@ def _condensed(
     source: Source, formula: Formula, given: dict[str, Any], event: Any, head: pd.DataFrame
 ) -> Design:
     notes: list[str] = []
-    reading = _screened(source, formula, given, head, notes)
+    reading, labels = _screened(source, formula, given, head, notes)
     state = learn_transforms(source, reading)
-    witnesses, width = find_witnesses(source, reading, state), len(reading.formula.terms)
+    witnesses = find_witnesses(source, reading, state, head, labels)
+    width = len(reading.formula.terms)
     if witnesses is not None and len(witnesses):
         width = len(matrix.build(reading.formula, reading.usable(witnesses)[0], state).names)
     found = condense(source, reading, state, width)
@@ -89,18 +90,21 @@ def _condensed(
 
 def _screened(
     source: Source, formula: Formula, given: dict[str, Any], head: pd.DataFrame, notes: list[str]
-) -> Reading:
-    """Decide each column's kind, and which are unfit, on a sample of the ones that leave doubt."""
+) -> tuple[Reading, dict[str, pd.Index]]:
+    """Decide each column's kind, and which are unfit, on a sample of the ones that leave doubt.
+
+    It also gives the distinct labels of each column of text.
+    """
     plain = [name for name, dtype in head.dtypes.items() if dtype.kind in "fiub"]
     doubtful = [name for name in head if name not in plain or head[name].isna().all()]
     named = named_columns(given)
     if not doubtful:
         formula, columns = design.take_columns(formula, head, named, notes)
-        return Reading(formula, columns.kinds(), given)
+        return Reading(formula, columns.kinds(), given), {}
     survey = source.total(partial(Survey.of, Bar()), doubtful)
     frame = survey.frame().reindex(columns=head.columns, fill_value=0.0)
     formula, columns = design.take_columns(formula, frame, named, notes, survey.tallies())
-    return Reading(formula, columns.kinds(), given, survey.examples)
+    return Reading(formula, columns.kinds(), given, survey.examples), survey.labels
 
 
 def _whole(found: Condensed, left_out: tuple[int, ...], known_sds: bool, source: Source) -> Whole:

@@ -108,12 +108,22 @@ class _Witnesses:
         return self.of(self.reading, self.factors, self.state, both, None)
 
 
-def find_witnesses(source: Source, reading: Reading, state: State) -> pd.DataFrame | None:
-    """A row for each level, from one pass; None, from no pass, if there is no factor."""
+def find_witnesses(
+    source: Source, reading: Reading, state: State, head: pd.DataFrame, labels: dict[str, pd.Index]
+) -> pd.DataFrame | None:
+    """A row for each level, or None if there is no factor.
+
+    That takes a pass, unless the usable rows of `head` have all the `labels` that the columns hold.
+    """
     factors = [atom for atom in reading.formula.atoms if _may_be_factor(atom, reading)]
     if not factors:
         return None
-    return source.total(partial(_Witnesses.of, reading, factors, state), reading.names).frame
+    witnesses = partial(_Witnesses.of, reading, factors, state)
+    if all(atom in labels for atom in factors):
+        early = witnesses(head[reading.names], None).frame
+        if all(labels[name].isin(early[name]).all() for name in map(str, factors)):
+            return early
+    return source.total(witnesses, reading.names).frame
 
 
 def _may_be_factor(atom: Atom, reading: Reading) -> bool:

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import bayeslm as blm
+from bayeslm.data.folder import Folder
 
 LASSO = blm.Laplace(penalty=300)
 
@@ -70,6 +71,20 @@ def test_categories_keep_their_order(data, write):
     for blocks in (write(ordered), dd.from_pandas(ordered, 5)):
         ours, _ = assert_same("y ~ g", ordered, blocks)
         assert ours.declaration.design.encoder.references == {"g": "t"}
+
+
+@pytest.mark.parametrize("dtype", ["str", pd.CategoricalDtype(["t", "unused", "m", "rare", "k"])])
+@pytest.mark.parametrize(("usable_early", "passes"), [(True, 2), (False, 3)])
+def test_levels_that_the_first_rows_have_need_no_pass(
+    data, write, dtype, usable_early, passes, monkeypatch
+):
+    table = data[["y", "z"]].assign(g=np.resize(["m", "k", "t"], len(data)))
+    table.loc[[5, 28_000], "g"] = "rare"
+    table.loc[5, "z"] = 1.0 if usable_early else np.nan
+    table, made, total = table.astype({"g": dtype}), [], Folder.total
+    monkeypatch.setattr(Folder, "total", lambda *given: made.append(1) or total(*given))
+    assert_same("y ~ .", table, write(table))
+    assert len(made) == passes
 
 
 def test_a_dask_frame_with_an_empty_partition_and_unknown_categories(data):
