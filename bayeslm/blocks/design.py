@@ -104,7 +104,7 @@ def _screened(
     survey = source.total(partial(Survey.of, Bar()), doubtful)
     frame = survey.frame().reindex(columns=head.columns, fill_value=0.0)
     formula, columns = design.take_columns(formula, frame, named, notes, survey.tallies())
-    return Reading(formula, columns.kinds(), given, survey.examples), survey.labels
+    return Reading(formula, columns.kinds(), given, survey.examples), survey.labels_as_in(head)
 
 
 def _whole(found: Condensed, left_out: tuple[int, ...], known_sds: bool, source: Source) -> Whole:

@@ -55,6 +55,16 @@ class Survey:
                 frame = pd.concat([frame, more])
         return frame
 
+    def labels_as_in(self, head: pd.DataFrame) -> dict[str, pd.Index]:
+        """`labels` of the columns that are text throughout, or have `head`'s categories."""
+
+        def alike(early: pd.Series, whole: pd.Series) -> bool:
+            if early.dtype == whole.dtype == "category":
+                return early.cat.categories.equals(whole.cat.categories)
+            return early.dtype == whole.dtype == "str"
+
+        return {k: found for k, found in self.labels.items() if alike(head[k], self.firsts[k])}
+
     def tallies(self) -> dict[str, tuple[int, int]]:
         """Each column's number of labels, and of values.
 

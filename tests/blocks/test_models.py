@@ -2,6 +2,7 @@
 
 import warnings
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -85,6 +86,24 @@ def test_levels_that_the_first_rows_have_need_no_pass(
     monkeypatch.setattr(Folder, "total", lambda *given: made.append(1) or total(*given))
     assert_same("y ~ .", table, write(table))
     assert len(made) == passes
+
+
+@pytest.mark.parametrize(
+    ("early", "late"),
+    [
+        (pd.Categorical(["m", "k"], ["m", "k"]), pd.Categorical(["m", "k"], ["m", "k", "z"])),
+        (pd.array(["m", "k"], "str"), pd.array([7, 7], "int64")),
+    ],
+    ids=["categories", "numbers"],
+)
+def test_a_factor_that_changes_its_type_after_the_first_rows(data, early, late):
+    parts = [
+        rows.assign(g=g.take(np.arange(len(rows)) % 2))
+        for rows, g in ((data[["y"]][:20_000], early), (data[["y"]][20_000:], late))
+    ]
+    with dask.config.set({"dataframe.convert-string": False}):
+        frame = dd.from_delayed(list(map(dask.delayed, parts)), parts[0][:0], verify_meta=False)
+        assert_same("y ~ g", pd.concat(parts), frame)
 
 
 def test_a_dask_frame_with_an_empty_partition_and_unknown_categories(data):

@@ -8,6 +8,7 @@ from scipy import linalg, stats
 import bayeslm as blm
 from bayeslm.inference.grouping import Grouping
 from bayeslm.inference.samplers.arrowhead import Arrowhead
+from benchmarks import inputs
 from tests.cases import assert_same_moments, mcse, quadrature_scores, reference, z_score
 
 LIMIT = 4.5
@@ -56,6 +57,31 @@ def test_the_elimination_is_the_dense_algebra(groups):
     white = (draws - np.linalg.solve(precision, pull)) @ np.linalg.cholesky(precision)
     assert np.abs(white.mean(axis=0)).max() < LIMIT / np.sqrt(4000)
     assert np.abs(np.cov(white.T) - np.eye(len(pull))).max() < LIMIT * np.sqrt(2 / 4000)
+
+
+def assert_same_means(first, second):
+    for a, b in zip(first, second, strict=True):
+        assert abs(a.mean() - b.mean()) < LIMIT * np.hypot(mcse(a), mcse(b))
+
+
+def test_a_column_too_small_to_matter_keeps_its_prior():
+    data = table().assign(tiny=1e-10 * np.sin(np.arange(60)))
+    fit, plain = (
+        blm.Model(f"y ~ x + (1 | a) {more}", data, prior=blm.Normal(scale=2)).sample(seed=1)
+        for more in ("+ tiny", "")
+    )
+    assert_same_means(np.delete(fit.draws.parameters(), 2, axis=0), plain.draws.parameters())
+    assert abs(z_score(fit.draws.beta[..., 2] ** 2, 4)) < LIMIT
+
+
+def test_wide_data_with_a_column_far_from_zero():
+    data = inputs.table(14, 20, groups=4)
+    keywords = {"prior": blm.Normal(scale=1), "sigma2": blm.InverseGamma(3, 2)}
+    near, far = (
+        blm.Model("y ~ . + (1 | g)", data.assign(x0=data.x0 + shift), **keywords).sample(seed=1)
+        for shift in (0, 1e6)
+    )
+    assert_same_means(near.draws.parameters()[1:], far.draws.parameters()[1:])
 
 
 def test_the_correlation_prior_is_uniform_over_matrices():

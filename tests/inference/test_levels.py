@@ -47,6 +47,7 @@ def test_which_levels_get_steps_of_their_own():
 
     assert places() == places(intercept=blm.Normal(3)) == [[0, 1]]
     assert places(prior=blm.Horseshoe(slab=2)) == places(prior=blm.Laplace()) == []
+    assert places(prior=blm.StudentT(0.2, scale=1)) == []
     # This intercept's prior is at the column means, so it could not go along freely.
     assert places(intercept=blm.Normal(3), standardize=True) == []
 

@@ -12,6 +12,7 @@ from scipy import linalg, sparse
 
 from bayeslm.errors import BayeslmError
 from bayeslm.inference.grouping import spans
+from bayeslm.inference.parameters import Positive
 from bayeslm.inference.problem import Problem
 
 MOST_DENSE = 2000
@@ -47,6 +48,21 @@ def _whiten(covariance: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.
     return np.stack(rows, axis=-2), np.concatenate(pivots, axis=-1)
 
 
+def _start(problem: Problem) -> np.ndarray:
+    """What θ is measured from, so that the Gram matrix holds no large signal.
+
+    It is least squares, with a faint ridge: a start very far out in the prior would be as harmful.
+    """
+    ridge, factor = np.zeros(problem.size), problem.factor
+    faint = 1e-3 * factor.y_sd * np.sqrt(factor.n / problem.n)
+    for block in problem.penalised:
+        scale = block.scale.landmarks.max() if isinstance(block.scale, Positive) else None
+        ridge[block.columns] = faint / block.spread(problem.null_nuisance[0], scale)
+    lengths = np.hypot(problem.lengths, ridge)
+    rows = np.vstack([problem.R, np.diag(ridge)]) / lengths
+    return linalg.lstsq(rows, np.r_[problem.z, ridge * problem.loc])[0] / lengths
+
+
 class Arrowhead:
     """Within each main group Z = Q·T. `between` is Qᵀ·D, and `within` the Gram of what Q leaves."""
 
@@ -78,9 +94,7 @@ class Arrowhead:
         unit = np.einsum("ij,ijk->ik", values / length, axes[codes]) * inverse[codes]
         Q = type(largest)(codes, unit, count, ()).matrix()
 
-        # θ is measured from least squares, so that the Gram matrix holds no large signal.
-        X = problem.matrix()
-        self.start = linalg.lstsq(problem.R / problem.lengths, problem.z)[0] / problem.lengths
+        X, self.start = problem.matrix(), _start(problem)
         y = problem.y - (0.0 if problem.offset is None else problem.offset) - X @ self.start
         parts = [
             *(groups[i].matrix() for i in self.rest),

@@ -63,7 +63,10 @@ class Levels:
 
 
 def lopsided_levels(problem: Problem) -> list[Levels]:
-    """Those under heavy-tailed priors, in sets whose columns share no row."""
+    """Those under heavy-tailed priors, in sets whose columns share no row.
+
+    Tails heavier than Cauchy's reach so far that the intercept would be lost in rounding error.
+    """
     ends, first = (
         problem.family.saturation(problem.y, problem.trials_or_one),
         int(problem.has_intercept),
@@ -71,7 +74,7 @@ def lopsided_levels(problem: Problem) -> list[Levels]:
     origin = np.zeros(problem.X.shape[1]) if problem.origin is None else problem.origin
     found = []
     for number, block in enumerate(problem.penalised):
-        if np.isinf(block.prior.tail) or block.columns[0] < first or not ends.any():
+        if not 1 <= block.prior.tail < np.inf or block.columns[0] < first or not ends.any():
             continue
         sets: list[tuple[list[int], np.ndarray]] = []
         for place, j in enumerate(block.columns - first):
