@@ -16,7 +16,7 @@ from bayeslm.inference.problem import Problem
 
 def conditioned(problem: Problem, effects: np.ndarray) -> Problem:
     """The problem of the other parameters, with the group effects as part of the offset."""
-    offset = sparse.hstack([group.matrix() for group in problem.groups]) @ effects
+    offset = problem.group_matrix() @ effects
     offset = offset if problem.offset is None else offset + problem.offset
     return replace(problem, offset=offset, groups=()).refactorised()
 
@@ -30,7 +30,7 @@ def grouped_mode(problem: Problem, held: np.ndarray) -> Point:
         for group, span in zip(problem.groups, spans(g.size for g in problem.groups), strict=True)
     ]
     root = sparse.block_diag(roots, format="csr")
-    Z, X = sparse.hstack([group.matrix() for group in problem.groups]) @ root, problem.matrix()
+    Z, X = problem.group_matrix() @ root, problem.matrix()
     theta, shift, v = problem.null_theta, np.zeros(problem.size), np.zeros(Z.shape[1])
     pairs = zip(problem.nuisance, problem.null_nuisance, strict=True)
     values = np.array([start if isinstance(value, Positive) else value for value, start in pairs])

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from bayeslm.families.base import Family, Given
 from bayeslm.inference.factor import Factor, factorise, norms
@@ -163,6 +164,11 @@ class Problem:
         """The design matrix of θ, for all the data's rows or for some."""
         X = self.X[rows]
         return X if self.origin is None else np.column_stack([np.ones(len(X)), X - self.origin])
+
+    def group_matrix(self, rows: Any = slice(None)) -> sparse.csr_array:
+        """Z, the design of all the group effects. It has no columns if there are none."""
+        none = sparse.csr_array((len(self.y[rows]), 0))
+        return sparse.hstack([none, *(group.matrix(rows) for group in self.groups)], "csr")
 
     def coefficients(self, theta: np.ndarray) -> np.ndarray:
         """θ with the intercept moved to where every column is 0; θ is the last axis."""

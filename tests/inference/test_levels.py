@@ -102,4 +102,4 @@ def test_a_step_that_leaves_the_intercept_behind_fails(route, monkeypatch):
 
     for module in (augmented, hamiltonian_kernel):
         monkeypatch.setattr(module, "lopsided_levels", planted)
-    assert tail_scores(route, 2000, monkeypatch)[0].max() > LIMIT
+    assert tail_scores(route, 8000, monkeypatch)[0].max() > LIMIT

@@ -143,11 +143,10 @@ class Chain:
     def _move_levels(self, theta: np.ndarray) -> None:
         layout, state = self.layout, self.state
         h, psi = np.r_[0.0, 0.0, state.h[1:]], np.zeros(len(theta))
+        psi[layout.columns] = state.uncapped
         for levels in layout.levels:
-            columns, drawn = levels.move(theta[None], h[None], self.rng)
-            psi[columns] = drawn[0]
-        psi, gap = psi[layout.columns], theta - layout.problem.loc
-        state.uncapped[psi > 0] = state.psi[psi > 0] = psi[psi > 0]
+            levels.move(theta[None], psi[None], h[None], self.rng)
+        state.uncapped[:], gap = psi[layout.columns], theta - layout.problem.loc
         state.eta[:] = gap[layout.columns] / layout.model.size
         self.flat = gap[layout.problem.flat_columns]
         self.fit = np.dot(state.eta, layout.At) + self.flat @ layout.Ft

@@ -137,6 +137,7 @@ class Hamiltonian:
             if window == 3:
                 self.kernel.moves = _worthwhile(self.kernel.moves, self.state.strides)
             if window > 1 and not self.kernel.exact_mass:
+                # Levels' long tails have their own steps, so trajectories need not span them.
                 widest = _widest(np.array(path), masses)
                 self.length = math.pi / 2 * min(widest, 2.0 if self.kernel.levels else 8.0)
 

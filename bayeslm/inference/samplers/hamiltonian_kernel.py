@@ -131,8 +131,8 @@ class Kernel:
         """Update ψ, then each unknown in h. Moving one in several ways lets it mix whether the data
         are strong or weak (Yu and Meng 2011)."""
         for levels in self.levels:
-            columns, psi = levels.move(state.theta, state.h, self.rng)
-            state.psi[:, columns], state.likelihood = psi, None
+            levels.move(state.theta, state.psi, state.h, self.rng)
+            state.likelihood = None
         if self.batch.free and state.likelihood is None:
             state.likelihood = self.batch.heights(state.theta, state.h)
         for i in self.summed:

@@ -31,12 +31,9 @@ class Levels:
     origin: np.ndarray
 
     def move(
-        self, theta: np.ndarray, h: np.ndarray, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Multiply each one's distance from its prior's centre, in place and with ψ summed out.
-
-        Returns the columns, and their new ψ.
-        """
+        self, theta: np.ndarray, psi: np.ndarray, h: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        """Multiply each one's distance from its prior's centre with ψ summed out, and redraw ψ."""
         from bayeslm.inference.samplers.native import draw_variances  # Loads numba.
 
         batch, problem = self.batch, self.batch.problem
@@ -59,7 +56,7 @@ class Levels:
                 gap, current = np.where(accepted, tried, gap), np.where(accepted, proposed, current)
         theta[:, columns] = loc + gap
         theta[:, 0] += (gap - start) @ self.origin
-        return columns, draw_variances(block.prior, gap / spread, rng)
+        psi[:, columns] = draw_variances(block.prior, gap / spread, rng)
 
 
 def lopsided_levels(problem: Problem) -> list[Levels]:
@@ -67,10 +64,8 @@ def lopsided_levels(problem: Problem) -> list[Levels]:
 
     Tails heavier than Cauchy's reach so far that the intercept would be lost in rounding error.
     """
-    ends, first = (
-        problem.family.saturation(problem.y, problem.trials_or_one),
-        int(problem.has_intercept),
-    )
+    ends = problem.family.saturation(problem.y, problem.trials_or_one)
+    first = int(problem.has_intercept)
     origin = np.zeros(problem.X.shape[1]) if problem.origin is None else problem.origin
     found = []
     for number, block in enumerate(problem.penalised):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from bayeslm.inference.problem import Problem
 
@@ -72,7 +72,7 @@ class Curvature:
         wide = len(scaled) > 1.5 * scaled.shape[1] and not problem.groups
         gram = None if wide else scaled @ scaled.T
         if problem.groups:
-            Z = sparse.hstack([group.matrix() for group in problem.groups]).multiply(root).tocsr()
+            Z = problem.group_matrix().multiply(root).tocsr()
             across = Z.T @ scaled.T
             gram = np.block([[gram, across.T], [across, (Z.T @ Z).toarray()]])
         self.data = np.einsum("ij,ij->i", scaled, scaled) if gram is None else np.diag(gram)

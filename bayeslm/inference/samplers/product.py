@@ -28,7 +28,7 @@ class Product:
         self.shift = np.r_[origin[thin], np.zeros(problem.effects)] if origin[thin].any() else None
         self.S: Any = None
         if len(self.thin):
-            parts = [sparse.csr_array(X[:, thin]), *(g.matrix(rows) for g in problem.groups)]
+            parts = [sparse.csr_array(X[:, thin]), problem.group_matrix(rows)]
             self.S = sparse.hstack(parts, "csr", dtype)
             self.St = self.S.T
 
