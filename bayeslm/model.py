@@ -139,7 +139,7 @@ class Model:
         trials: Any = None,
         event: Any = None,
         **priors: Any,
-    ) -> "Model":
+    ) -> Model:
         """A model of `y` on the columns of `X`, with `Model`'s keywords.
 
         `X` has no column of ones. `intercept=False` or `None` leaves the intercept out.
@@ -158,7 +158,7 @@ class Model:
     @classmethod
     def from_sklearn(
         cls, estimator: Any, X: Any, y: Any, sample_weight: Any = None, **keywords: Any
-    ) -> "Model":
+    ) -> Model:
         """The model whose MAP is a scikit-learn estimator's fit to `X` and `y`.
 
         It takes `Ridge`, `Lasso`, `LogisticRegression`, `PoissonRegressor`, `GammaRegressor`,
@@ -167,7 +167,7 @@ class Model:
         return cls.from_arrays(X, y, **keywords_of(estimator, X, y, sample_weight) | keywords)
 
     @classmethod
-    def of(cls, declaration: Declaration, point: Point | None = None) -> "Model":
+    def of(cls, declaration: Declaration, point: Point | None = None) -> Model:
         """The model of a resolved declaration, whose mode may be known already."""
         model = cls.__new__(cls)
         model.declaration = declaration
@@ -265,7 +265,7 @@ class Model:
         replications: int = 1000,
         seed: int = 0,
         prob: float = 0.9,
-        fit_with: "Model | None" = None,
+        fit_with: Model | None = None,
     ) -> simulation.Calibration:
         """Simulation-based calibration, and the coverage of `prob` intervals.
 

@@ -57,11 +57,11 @@ class Case:
     def fresh(self) -> blm.Fit:
         """The fit with nothing cached."""
         fit = self.fit
-        return blm.Fit(blm.Model.of(fit.model.declaration), fit.outline, fit.draws, fit.sampler)
+        return blm.Fit(blm.Model.of(fit.model.declaration), fit.outline, fit.samples, fit.sampler)
 
     def peer_model(self) -> tuple[pm.Model, Any]:
         """A plain PyMC model of the first rows, and the fit's draws under its names."""
-        X, y, draws = self.X[:PEER_ROWS], self.y[:PEER_ROWS], self.fit.draws
+        X, y, draws = self.X[:PEER_ROWS], self.y[:PEER_ROWS], self.fit.samples
         with pm.Model() as model:
             beta = pm.Flat("beta", shape=X.shape[1] + 1)
             pm.Normal("y", beta[0] + X @ beta[1:], pm.HalfFlat("sigma"), observed=y)

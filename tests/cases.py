@@ -58,9 +58,9 @@ def z_score(values, expected):
 
 def assert_same_moments(a, b, count=None):
     """Two fits agree on each mean and variance, within Monte Carlo error; of `count` parameters."""
-    for name, x, y in list(zip(a.names, a.draws.parameters(), b.draws.parameters(), strict=True))[
-        :count
-    ]:
+    for name, x, y in list(
+        zip(a.names, a.samples.parameters(), b.samples.parameters(), strict=True)
+    )[:count]:
         for power in (1, 2):
             u, v = (x - x.mean()) ** power, (y - x.mean()) ** power
             z = (u.mean() - v.mean()) / np.hypot(mcse(u), mcse(v))

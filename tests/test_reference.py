@@ -61,7 +61,7 @@ def test_posteriordb(name):
     )
     fit = model.sample(draws=5000, seed=1)
     assert set(fit.names) == set(answers)
-    for parameter, draws in zip(fit.names, fit.draws.parameters(), strict=True):
+    for parameter, draws in zip(fit.names, fit.samples.parameters(), strict=True):
         answer = answers[parameter]
         assert abs(draws.mean() - answer["mean"]) < 4 * np.hypot(mcse(draws), answer["mcse_mean"])
         assert draws.std() == pytest.approx(answer["sd"], rel=0.05)

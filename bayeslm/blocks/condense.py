@@ -29,7 +29,7 @@ class Condensed:
     losses: Losses
     sample: Sample
 
-    def __add__(self, other: "Condensed") -> "Condensed":
+    def __add__(self, other: Condensed) -> Condensed:
         scatters = [part.scatter for part in (self, other) if part.scatter]
         return Condensed(
             reduce(add, scatters) if scatters else None,

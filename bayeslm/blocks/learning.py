@@ -26,7 +26,7 @@ class _Arguments:
 
     found: list[Any]
 
-    def __add__(self, other: "_Arguments") -> "_Arguments":
+    def __add__(self, other: _Arguments) -> _Arguments:
         found = [a + b for a, b in zip(self.found, other.found, strict=True)]
         held = sum(len(part) for parts in found if isinstance(parts, list) for part in parts)
         advice = "Use poly(x, degree, raw=True), or compute the columns beforehand."
@@ -91,7 +91,7 @@ class _Witnesses:
     @classmethod
     def of(
         cls, reading: Reading, factors: list[Atom], state: State, frame: pd.DataFrame, place: Any
-    ) -> "_Witnesses":
+    ) -> _Witnesses:
         columns, _, kept, _ = reading.usable(frame)
         first = np.zeros(len(columns.index), bool)
         for atom in factors if kept.any() else ():
@@ -103,7 +103,7 @@ class _Witnesses:
             first |= new
         return cls(frame.take(np.flatnonzero(kept)[first]), reading, factors, state)
 
-    def __add__(self, other: "_Witnesses") -> "_Witnesses":
+    def __add__(self, other: _Witnesses) -> _Witnesses:
         both = stacked([self.frame, other.frame])
         return self.of(self.reading, self.factors, self.state, both, None)
 

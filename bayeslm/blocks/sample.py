@@ -31,14 +31,14 @@ class Sample:
     @classmethod
     def of(
         cls, bar: Bar, frame: pd.DataFrame, place: Place, eligible: np.ndarray | None = None
-    ) -> "Sample":
+    ) -> Sample:
         rows, tickets = _tickets(len(frame), place, bar.height)
         if eligible is not None:
             rows, tickets = rows[eligible[rows]], tickets[eligible[rows]]
         at = _hopeful(tickets, bar)
         return cls([(frame.take(rows[at]), tickets[at])], bar)
 
-    def __add__(self, other: "Sample") -> "Sample":
+    def __add__(self, other: Sample) -> Sample:
         both = Sample(self.parts + other.parts, self.bar)
         crowded = len(both.parts) > 100 or sum(len(t) for _, t in both.parts) > 3 * ROWS
         return Sample([both._winners()], self.bar) if crowded else both

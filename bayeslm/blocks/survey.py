@@ -21,14 +21,14 @@ class Survey:
     labels: dict[str, pd.Index]  # the distinct ones, until they are more than a factor may have
 
     @classmethod
-    def of(cls, bar: Bar, frame: pd.DataFrame, place: Place) -> "Survey":
+    def of(cls, bar: Bar, frame: pd.DataFrame, place: Place) -> Survey:
         text = (name for name, dtype in frame.dtypes.items() if dtype.kind in "OU")
         labels = {name: _few(frame[name].dropna().unique()) for name in text}
         counts = frame.notna().sum()
         sample = Sample.of(bar, frame, place)
         return cls(sample, Examples.of(frame), _firsts(frame), counts, labels)
 
-    def __add__(self, other: "Survey") -> "Survey":
+    def __add__(self, other: Survey) -> Survey:
         shared = self.labels.keys() & other.labels.keys()
         labels = {
             name: _few(self.labels[name].append(other.labels[name]).unique()) for name in shared

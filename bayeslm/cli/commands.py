@@ -174,7 +174,7 @@ def report(
     _wrote(first.report(out, compare=fits if len(fits) > 1 else None, predict=new, title=title))
 
 
-def _load_all(paths: tuple[str, ...]) -> dict[str, "blm.Fit"]:
+def _load_all(paths: tuple[str, ...]) -> dict[str, blm.Fit]:
     """Saved fits, named after their files."""
     paths = tuple(dict.fromkeys(paths))
     stems = [Path(path).stem for path in paths]
@@ -182,7 +182,7 @@ def _load_all(paths: tuple[str, ...]) -> dict[str, "blm.Fit"]:
     return {name: blm.load(path) for name, path in zip(names, paths, strict=True)}
 
 
-def _show(style: str, result: "blm.Fit") -> None:
+def _show(style: str, result: blm.Fit) -> None:
     from bayeslm.results.mode import NO_MODE
 
     diagnosis, sampler = result.diagnose(), result.sampler

@@ -90,7 +90,7 @@ def columns_from(data: Any, names: list[str]) -> dict[str, Any]:
     return {name: frame[name] for name in names}
 
 
-def build_model(data: str, formula: str, **options: Any) -> "blm.Model":
+def build_model(data: str, formula: str, **options: Any) -> blm.Model:
     """The model that `model_options` describe."""
     penalty = options.pop("penalty")
     prior = _prior(options.pop("prior"), options.pop("scale"), penalty)

@@ -21,7 +21,7 @@ class Examples:
     values: dict[str, pd.Series]
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, place: Any = None) -> "Examples":
+    def of(cls, frame: pd.DataFrame, place: Any = None) -> Examples:
         found = {}
         for name, column in frame.items():
             if column.dtype.kind in "OU":
@@ -30,7 +30,7 @@ class Examples:
                     found[name] = _telling(distinct.dropna())
         return cls(found)
 
-    def __add__(self, other: "Examples") -> "Examples":
+    def __add__(self, other: Examples) -> Examples:
         shared = self.values.keys() & other.values.keys()
         both = {k: _telling(pd.concat([self.values[k], other.values[k]])) for k in shared}
         return Examples(self.values | other.values | both)

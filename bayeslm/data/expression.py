@@ -56,7 +56,7 @@ class Expression:
         try:
             tree = _tree(written[1:-1] if written.startswith("{") else written)
             uses = list(_uses(tree))
-        except (SyntaxError, MemoryError):
+        except SyntaxError, MemoryError:
             raise BayeslmError(
                 f"'{written}' cannot be used in a formula, which allows only columns, numbers, "
                 "arithmetic, comparisons and known transforms. "
@@ -173,7 +173,9 @@ def evaluate(node: ast.expr, column: Callable[[str], Any], state: State, first: 
             return reduce(transforms.OPERATORS[type(node.op)], map(value, node.values))
         case ast.Compare():
             lefts = [node.left, *node.comparators]
-            return reduce(np.logical_and, map(apply, node.ops, lefts, node.comparators))
+            return reduce(
+                np.logical_and, map(apply, node.ops, lefts, node.comparators, strict=False)
+            )
     assert isinstance(node, ast.Call)
     name = function_name(node)
     arguments = [] if first is None else [first]

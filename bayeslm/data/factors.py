@@ -97,7 +97,7 @@ class Factor:
         asked = [as_level(level) for level in self.levels]
         return [asked[code] for code in np.unique(level_codes(self.data, asked, name, index))]
 
-    def code(self, levels: list[Level], name: str, index: pd.Index) -> "CodedFactor":
+    def code(self, levels: list[Level], name: str, index: pd.Index) -> CodedFactor:
         contrast = self.contrasts or CONTRASTS["Treatment"]()
         reference = None
         if hasattr(contrast, "base"):

@@ -34,7 +34,7 @@ _BACKTICKS = "A name with spaces or signs goes in backticks, as in `unit price`.
 class GroupTerm:
     """(effects | factors), where the groups are the combinations of the factors' levels."""
 
-    effects: "Formula"
+    effects: Formula
     factors: tuple[str, ...]
 
 

@@ -24,7 +24,7 @@ class Grid:
         self.filled = np.array(lengths, bool, ndmin=2).T
 
     @classmethod
-    def of(cls, cells: pd.DataFrame) -> "Grid":
+    def of(cls, cells: pd.DataFrame) -> Grid:
         return cls(pa.chunked_array(pa.array(c.fillna(""))) for _, c in cells.items())
 
     def row(self, row: int, columns: Iterable[int]) -> list[str]:

@@ -17,12 +17,12 @@ class Moments:
     most: float
 
     @classmethod
-    def of(cls, x: np.ndarray) -> "Moments":
+    def of(cls, x: np.ndarray) -> Moments:
         if not x.size:
             return cls(0, 0.0, 0.0, np.inf, -np.inf)
         return cls(x.size, x.mean(), np.sum((x - x.mean()) ** 2), x.min(), x.max())
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         """The pairwise update of Chan, Golub and LeVeque (1983)."""
         count, gap = self.count + other.count, other.mean - self.mean
         share = other.count / max(count, 1)

@@ -55,7 +55,7 @@ class Footer:
     keys: dict[str, str | None]  # what its folders' names give, as in year=2024
 
     @classmethod
-    def read(cls, path: Path, root: Path) -> "Footer":
+    def read(cls, path: Path, root: Path) -> Footer:
         with reading(path):
             metadata = pq.read_metadata(path)
             schema = metadata.schema.to_arrow_schema()

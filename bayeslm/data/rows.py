@@ -40,7 +40,7 @@ class Rows:
     groups: tuple[GroupRows, ...] = ()
 
     @classmethod
-    def plain(cls, X: np.ndarray, y: np.ndarray | None, weights: np.ndarray | None) -> "Rows":
+    def plain(cls, X: np.ndarray, y: np.ndarray | None, weights: np.ndarray | None) -> Rows:
         return cls(X, y, weights, None, None, pd.RangeIndex(len(X)), np.ones(len(X), bool))
 
 
@@ -57,7 +57,7 @@ class Losses:
     def used(self) -> int:
         return self.given - self.incomplete - self.weightless
 
-    def __add__(self, other: "Losses") -> "Losses":
+    def __add__(self, other: Losses) -> Losses:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Losses(*(a + b for a, b in pairs))
 

@@ -19,7 +19,7 @@ class Given(NamedTuple):
     shape: Any = 1.0
     trials: Any = 1.0
 
-    def of_rows(self, rows: np.ndarray) -> "Given":
+    def of_rows(self, rows: np.ndarray) -> Given:
         """Some of the rows. A part with one axis is the same for all of them."""
         return Given(*(part[rows] if np.ndim(part) == 2 else part for part in self))
 

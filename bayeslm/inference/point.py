@@ -21,7 +21,7 @@ class Point:
     theta: np.ndarray
     sigma: float
     log_density: float
-    others: tuple["Point", ...] = ()
+    others: tuple[Point, ...] = ()
     """The lower local modes."""
     shape: float = 1.0
     effects: np.ndarray | None = None

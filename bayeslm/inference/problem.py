@@ -45,7 +45,7 @@ class Problem:
     def has_mode(self) -> bool:
         return all(block.prior.has_mode for block in self.blocks)
 
-    def refactorised(self) -> "Problem":
+    def refactorised(self) -> Problem:
         """The problem with a factor of its present rows."""
         rows = self.X, self.y, self.offset, self.family
         return replace(self, factor=factor_of(*rows, self.precisions, self.has_intercept))
@@ -182,7 +182,7 @@ class Problem:
         """The inverse of `coefficients`."""
         return 2 * beta - self.coefficients(beta)
 
-    def holding(self, scales: Any, sigma: float | None = None) -> "Problem":
+    def holding(self, scales: Any, sigma: float | None = None) -> Problem:
         """The same problem with its learned scales, and σ if it is given, fixed."""
         values = iter(scales)
         blocks = tuple(
@@ -254,7 +254,7 @@ class Problem:
             rise[1] += self.shape.elasticity(shape)
         return rise
 
-    def linearised(self, theta: np.ndarray, sigma: float, shape: float) -> "Problem":
+    def linearised(self, theta: np.ndarray, sigma: float, shape: float) -> Problem:
         """A problem whose RSS/2σ² has this one's gradient at θ, and nearly its curvature.
 
         Only its least-squares parts have meaning: `R`, `z`, `lengths`, `rss` and `factor`.

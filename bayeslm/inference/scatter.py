@@ -16,11 +16,11 @@ class Scatter:
     root: np.ndarray
 
     @classmethod
-    def of(cls, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> "Scatter":
+    def of(cls, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> Scatter:
         weight = len(y) if weights is None else float(weights.sum())
         return cls(weight, *reduced(X, y, weights, True))
 
-    def __add__(self, other: "Scatter") -> "Scatter":
+    def __add__(self, other: Scatter) -> Scatter:
         """A step of the tall-skinny QR of Demmel et al. (2012), with a row for the two means."""
         weight, gap = self.weight + other.weight, other.mean - self.mean
         between = np.sqrt(self.weight * other.weight / weight) * gap

@@ -27,7 +27,7 @@ def draw_prior(problem: Problem, count: int, rng: np.random.Generator) -> Draws:
             return np.full(count, unknown)
         return draw_positive(unknown, count, rng) if unknown.prior.proper else np.full(count, held)
 
-    sigma, shape = map(nuisance, problem.nuisance, problem.null_nuisance)
+    sigma, shape = map(nuisance, problem.nuisance, problem.null_nuisance, strict=False)
     theta, scales = np.tile(problem.null_theta, (count, 1)), [np.zeros((count, 0))]
     for block in problem.penalised:
         scale: Any = block.scale

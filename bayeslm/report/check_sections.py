@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _FEATURES = {"observed": "Data", "lower": "Simulated 2.5%", "upper": "97.5%", "p": "Share above"}
 
 
-def model_checks(fit: "Fit") -> Section:
+def model_checks(fit: Fit) -> Section:
     response, residuals = fit.check_predictive(), fit.check_residuals()
     sampled = f", on a random {MOST_ROWS:,} rows" * (fit.model.declaration.problem.n > MOST_ROWS)
     problem, family = fit.model.declaration.problem, fit.outline.family
@@ -43,7 +43,7 @@ def model_checks(fit: "Fit") -> Section:
     return Section("checks", "Model checks", blocks)
 
 
-def sampling_diagnostics(fit: "Fit") -> Section:
+def sampling_diagnostics(fit: Fit) -> Section:
     diagnosis, sampler = fit.diagnose(), fit.sampler
     table = diagnosis.table
     order = ""
@@ -75,7 +75,7 @@ def sampling_diagnostics(fit: "Fit") -> Section:
     return Section("diagnostics", "Sampling diagnostics", [*blocks, grid(table, headers, caption)])
 
 
-def prior_checks(fit: "Fit") -> Section:
+def prior_checks(fit: Fit) -> Section:
     check, sensitivity = fit.model.check_prior(fit.sampler.seed), fit.sensitivity()
     table = sensitivity.table.sort_values("prior", ascending=False)
     blocks: list[Block] = [

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _MOST = 6
 
 
-def findings(fit: "Fit") -> list[str]:
+def findings(fit: Fit) -> list[str]:
     """The clearest effects, the unclear ones, and how much is explained."""
     declaration, summary = fit.model.declaration, fit.summary()
     encoder = declaration.design.encoder
@@ -58,7 +58,7 @@ def findings(fit: "Fit") -> list[str]:
     return sentences if crowded else [*sentences, *_noise(fit)]
 
 
-def ratio_name(fit: "Fit") -> str | None:
+def ratio_name(fit: Fit) -> str | None:
     """What exp(β) is a ratio of, if of anything."""
     family, ratio = fit.outline.family, fit.outline.family.link.ratio
     if family.has_link("identity") and fit.outline.encoder.response.steps == (("log", 0.0),):
@@ -66,7 +66,7 @@ def ratio_name(fit: "Fit") -> str | None:
     return "rate" if ratio == "mean" and family.discrete else ratio
 
 
-def _subject(fit: "Fit") -> str:
+def _subject(fit: Fit) -> str:
     """What the linear predictor is."""
     family, name = fit.outline.family, fit.outline.encoder.response.name
     return (
@@ -76,7 +76,7 @@ def _subject(fit: "Fit") -> str:
     )
 
 
-def _change(fit: "Fit", row: pd.Series) -> str:
+def _change(fit: Fit, row: pd.Series) -> str:
     """What one unit of a column does, ready for "than" to follow."""
     family, response, sign = fit.outline.family, fit.outline.encoder.response, np.sign(row["mean"])
     direction, ratio = "higher" if sign > 0 else "lower", ratio_name(fit)
@@ -94,7 +94,7 @@ def _change(fit: "Fit", row: pd.Series) -> str:
     return f"{subject} {direction} by {_estimate(percent, sign, '%')}"
 
 
-def opening(fit: "Fit") -> str:
+def opening(fit: Fit) -> str:
     """What was fitted, and how to read what follows."""
     design = fit.model.declaration.design
     encoder = design.encoder
@@ -123,7 +123,7 @@ def _estimate(row: pd.Series, sign: float = 1.0, unit: str = "") -> str:
     return "{} (95% interval {} to {})".format(*(text + unit for text in (mean, *ends)))
 
 
-def _effect(fit: "Fit", name: str, row: pd.Series) -> str:
+def _effect(fit: Fit, name: str, row: pd.Series) -> str:
     """A coefficient in words, where it has a meaning on its own."""
     design, encoder, change = fit.model.declaration.design, fit.outline.encoder, _change(fit, row)
     variables = {as_written(term): columns_of(term) for term in encoder.parsed.terms}
@@ -148,7 +148,7 @@ def _effect(fit: "Fit", name: str, row: pd.Series) -> str:
     )
 
 
-def _groups(fit: "Fit") -> list[str]:
+def _groups(fit: Fit) -> list[str]:
     sentences = []
     for coding in fit.outline.encoder.groups:
         for effect in coding.effects:
@@ -158,7 +158,7 @@ def _groups(fit: "Fit") -> list[str]:
     return sentences
 
 
-def _noise(fit: "Fit") -> list[str]:
+def _noise(fit: Fit) -> list[str]:
     if not fit.outline.family.noise or "sigma" in fit.outline.encoder.sources:
         return []
     sigma = float(np.median(fit.predictive.noise))

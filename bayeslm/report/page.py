@@ -22,7 +22,7 @@ BADGES = {"pass": "Passed", "note": "Note", "caution": "Caution", "fail": "Faile
 
 
 def write_report(
-    fit: "Fit",
+    fit: Fit,
     path: Path,
     title: str | None,
     code: str | None,
@@ -87,7 +87,7 @@ def render(title: str, parts: list[Section]) -> str:
     )
 
 
-def _findings(fit: "Fit", body: list[Section], comparison: Comparison | None) -> Section:
+def _findings(fit: Fit, body: list[Section], comparison: Comparison | None) -> Section:
     """The findings, under any verdict from further down that undermines them."""
     doubts = [
         Verdict(block.status, f"{block.headline} See “{section.title}”.")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 MOST_PREDICTIONS = 2000
 
 
-def leading_effects(fit: "Fit", most: int = 2) -> list[Block]:
+def leading_effects(fit: Fit, most: int = 2) -> list[Block]:
     """A figure for each of the predictors behind the largest effects."""
     encoder = fit.outline.encoder
     behind = {
@@ -31,7 +31,7 @@ def leading_effects(fit: "Fit", most: int = 2) -> list[Block]:
     ]
 
 
-def cross_validation(fit: "Fit") -> Section:
+def cross_validation(fit: Fit) -> Section:
     blocks: list[Block] = [
         Text(
             "Leave-one-out cross-validation predicts each row from all the others, which shows how "
@@ -62,7 +62,7 @@ def comparison(found: Comparison) -> Section:
     )
 
 
-def predictions(fit: "Fit", new: Any) -> Section:
+def predictions(fit: Fit, new: Any) -> Section:
     source = frames.source_of(new)
     table = fit.predict(frames.as_frame(source) if source else new)
     headers = {

@@ -34,7 +34,7 @@ _LIBRARIES = (
 )
 
 
-def in_order(fit: "Fit", table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+def in_order(fit: Fit, table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """A long table with its largest effects first, and a sentence that says so."""
     if len(table) <= 30:
         return table, ""
@@ -43,7 +43,7 @@ def in_order(fit: "Fit", table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     return table.loc[order], " The largest effects come first."
 
 
-def data_used(fit: "Fit") -> Section:
+def data_used(fit: Fit) -> Section:
     design = fit.model.declaration.design
     source = f" of {Path(design.source).name}" if design.source else ""
     given = count(design.counts[1], "row")
@@ -85,7 +85,7 @@ def data_used(fit: "Fit") -> Section:
     return Section("data", "The data used", [*blocks, Bullets(levels)])
 
 
-def effects(fit: "Fit") -> Section:
+def effects(fit: Fit) -> Section:
     slopes = len(fit.model.declaration.design.encoder.names)
     which = (
         f"The {coefficients.MOST} largest of {slopes:,}" if slopes > coefficients.MOST else "The"
@@ -95,17 +95,17 @@ def effects(fit: "Fit") -> Section:
         "compared. A dot is the posterior mean and a line the 95% interval. Grey ones include zero."
     )
     table = fit.summary()
-    positive = (fit.draws.beta > 0).mean(axis=(0, 1))
+    positive = (fit.samples.beta > 0).mean(axis=(0, 1))
     table["p"] = np.r_[positive, [np.nan] * (len(table) - len(positive))]
     table, order = in_order(fit, table)
     family = fit.outline.family
-    if fit.draws.sigma is not None:
+    if fit.samples.sigma is not None:
         order += f" Sigma is {family.noise}."
-    if family.shape and fit.draws.shape is not None:
+    if family.shape and fit.samples.shape is not None:
         order += f" {family.shape.name.title()} is {family.shape.meaning}."
-    if fit.draws.groups is not None:
+    if fit.samples.groups is not None:
         order += " An sd is that of the groups' effects about their average."
-    if fit.draws.scales.size:
+    if fit.samples.scales.size:
         order += " Scale is the typical size of an effect, which the prior learned from the data."
     headers = {"mean": "Mean", "sd": "Sd", "lower": "2.5%", "upper": "97.5%", "p": "P(> 0)"}
     digits = int(np.clip(np.log10((table["mean"].abs() / table["sd"]).max()) + 2, 3, 10))
@@ -129,7 +129,7 @@ def effects(fit: "Fit") -> Section:
     return Section("effects", "The effects", [*blocks, *leading_effects(fit)])
 
 
-def map_against_posterior(fit: "Fit") -> Section:
+def map_against_posterior(fit: Fit) -> Section:
     gap = fit.compare_map()
     table, order = in_order(fit, gap.table)
     headers = {"map": "MAP", "mean": "Mean", "sd": "Sd", "gap": "Gap, in sds"}
@@ -145,11 +145,11 @@ def map_against_posterior(fit: "Fit") -> Section:
     return Section("map", "MAP against posterior", blocks)
 
 
-def no_mode(fit: "Fit") -> Section:
+def no_mode(fit: Fit) -> Section:
     return Section("map", "MAP against posterior", [Text(NO_MODE)])
 
 
-def map_check(fit: "Fit") -> Section:
+def map_check(fit: Fit) -> Section:
     check, linear = fit.model.check_map(), fit.outline.family.least_squares
     table, order = in_order(fit, check.table)
     headers = {
@@ -169,13 +169,13 @@ def map_check(fit: "Fit") -> Section:
     return Section("check", f"The {check.mode.estimator} check", blocks)
 
 
-def model_equations(fit: "Fit") -> Section:
+def model_equations(fit: Fit) -> Section:
     declaration = fit.model.declaration
     formula = Code(shortened(declaration.design.encoder.formula, 2000))
     return Section("model", "The model", [formula, Equations(equations(declaration))])
 
 
-def reproduction(fit: "Fit", code: str | None) -> Section:
+def reproduction(fit: Fit, code: str | None) -> Section:
     sampler = fit.sampler
     versions = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
     keywords = {"draws": sampler.draws, "chains": sampler.chains, "seed": sampler.seed}

@@ -15,7 +15,7 @@ _INTERVAL = {"mean": "Mean", "lower": "2.5%", "upper": "97.5%"}
 _MOST_GROUPS = 2000
 
 
-def groups(fit: "Fit") -> Section:
+def groups(fit: Fit) -> Section:
     effects, alone = fit.group_effects(), unpooled_effects(fit.model.declaration, fit.predictive)
     blocks: list[Block] = [
         Text(
@@ -38,7 +38,7 @@ def groups(fit: "Fit") -> Section:
     return Section("groups", "The groups", blocks)
 
 
-def selection(fit: "Fit") -> Section:
+def selection(fit: Fit) -> Section:
     found = fit.select()
     blocks: list[Block] = [
         found.verdict,

@@ -41,7 +41,7 @@ class Comparison(Checked):
         return list(self.table.index[self.table["tie"]][1:])
 
 
-def compare(fits: Mapping[str, "Fit"]) -> Comparison:
+def compare(fits: Mapping[str, Fit]) -> Comparison:
     """Rank fits of the same rows by PSIS-LOO.
 
     A difference is a tie if it is under two standard errors or under 4. Responses such as `y` and

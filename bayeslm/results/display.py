@@ -60,7 +60,7 @@ class Table(pd.DataFrame):
     """A data frame that prints significant digits. Its values are not rounded."""
 
     @property
-    def _constructor(self) -> type["Table"]:
+    def _constructor(self) -> type[Table]:
         return Table
 
     def _formatters(self, digits: int) -> list[Callable[[Any], str]]:

@@ -105,7 +105,7 @@ class Mode(Shown):
         return len(self.point.interchangeable) == 0
 
     @property
-    def other_modes(self) -> tuple["Mode", ...]:
+    def other_modes(self) -> tuple[Mode, ...]:
         return tuple(Mode(self.declaration, other) for other in self.point.others)
 
     @property

@@ -42,14 +42,14 @@ class Outline:
     """σ and the shape; None where one is unknown."""
 
     @classmethod
-    def of(cls, declaration: Declaration) -> "Outline":
+    def of(cls, declaration: Declaration) -> Outline:
         problem = declaration.problem
         pairs = zip(problem.blocks, declaration.roles, strict=True)
         terms = tuple(role.term for block, role in pairs if isinstance(block.scale, Positive))
         fixed = tuple(None if isinstance(value, Positive) else value for value in problem.nuisance)
         return cls(declaration.design.encoder, problem.family, terms, fixed)
 
-    def without_predictors(self) -> "Outline":
+    def without_predictors(self) -> Outline:
         """The outline of the baseline, which has an intercept alone."""
         encoder = replace(
             self.encoder, names=(), groups=(), parsed=replace(self.encoder.parsed, intercept=True)

@@ -67,7 +67,7 @@ class Predictive:
     @classmethod
     def of(
         cls, family: Family, encoder: Encoder, draws: Draws, fixed: Sequence[float | None] = (1, 1)
-    ) -> "Predictive":
+    ) -> Predictive:
         """`fixed` holds σ and the shape, for use where they were not drawn."""
         noise, shape = (
             np.broadcast_to(
@@ -82,7 +82,7 @@ class Predictive:
         """The positions of at most `most` evenly spaced draws."""
         return np.linspace(0, len(self.beta) - 1, min(most, len(self.beta))).astype(int)
 
-    def thinned(self, most: int) -> "Predictive":
+    def thinned(self, most: int) -> Predictive:
         keep = self.thinning(most)
         groups = tuple(GroupDraws(g.effects[..., keep], g.roots[..., keep]) for g in self.groups)
         return replace(

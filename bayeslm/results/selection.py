@@ -57,7 +57,7 @@ class Selection(Checked):
     selected: list[str]
     coef: Table
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """The excess loss against the number of terms."""
         return import_module("bayeslm.report.figures.structure").selection(self)
 

@@ -84,5 +84,5 @@ def probability(statement: str, names: list[str], draws: np.ndarray) -> float:
         tree = ast.parse(re.sub(pattern, placeholder, statement).strip(), mode="eval")
         with np.errstate(all="ignore"):
             return float(np.mean(truth(tree.body)))
-    except (SyntaxError, KeyError, TypeError, RecursionError, OverflowError):
+    except SyntaxError, KeyError, TypeError, RecursionError, OverflowError:
         raise BayeslmError(f"Cannot read '{statement}'. {_HELP}") from None

@@ -46,7 +46,7 @@ class PenaltyChoice(Shown):
     """
 
     method: str
-    model: "Model"
+    model: Model
     curve: Table
     chosen: float
     penalty_min: float | None = None
@@ -58,7 +58,7 @@ class PenaltyChoice(Shown):
             return self.chosen
         return self.model.find_map().penalty or 0.0
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """The curve, with the choice marked."""
         from bayeslm.report.figures.penalty import curve
 
@@ -80,7 +80,7 @@ class PenaltyChoice(Shown):
 
 def choose(
     declaration: Declaration,
-    model_of: Callable[[Declaration], "Model"],
+    model_of: Callable[[Declaration], Model],
     method: str,
     penalties: Any,
     folds: int,

@@ -94,7 +94,7 @@ class BayesFactor(Shown):
         )
 
 
-def bayes_factor(first: "Model", second: "Model") -> BayesFactor:
+def bayes_factor(first: Model, second: Model) -> BayesFactor:
     """The exact Bayes factor of two Gaussian models with Normal priors, on the same rows.
 
     A flat intercept, or an improper prior on σ, is allowed where both have it, as it cancels.

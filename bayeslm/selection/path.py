@@ -43,7 +43,7 @@ class Path(Shown):
     def penalties(self) -> np.ndarray:
         return self.coef.index.to_numpy()
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """The MAP's path, beside the posterior's if there is one."""
         from bayeslm.report.figures.penalty import path
 

@@ -50,7 +50,7 @@ def penalties_for(declaration: Declaration, given: Any) -> np.ndarray:
         return default_penalties(declaration.problem, declaration.shared)
     try:
         values = np.unique(np.asarray(given, float))[::-1]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.zeros(0)
     if not (len(values) and np.all(np.isfinite(values) & (values > 0))):
         raise BayeslmError("penalties must be one or more positive numbers.")

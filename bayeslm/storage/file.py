@@ -38,11 +38,11 @@ class Saved:
     point: Point | None
 
 
-def write(fit: "Fit", path: Path, data: bool) -> None:
+def write(fit: Fit, path: Path, data: bool) -> None:
     """Replace `path` in one step, so that a failure leaves the old file whole."""
     outline = fit.outline
     observed = fit.model.declaration.design.observed if data else None
-    tree = to_tree(outline, fit.draws, observed)
+    tree = to_tree(outline, fit.samples, observed)
     tree["baseline"] = to_tree(outline.without_predictors(), fit.baseline, None)["posterior"]
     record: dict[str, Any] = {
         "encoder": outline.encoder.to_dict(),

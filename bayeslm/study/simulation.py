@@ -38,7 +38,7 @@ class Simulation:
 
     parameters: pd.Series
     data: pd.DataFrame
-    model: "Model"
+    model: Model
 
 
 def _draw(declaration: Declaration, rng: np.random.Generator) -> tuple[Draws, np.ndarray]:
@@ -67,7 +67,7 @@ def _with_response(declaration: Declaration, y: np.ndarray) -> Declaration:
 
 
 def simulate(
-    declaration: Declaration, model_of: Callable[[Declaration], "Model"], seed: int | None
+    declaration: Declaration, model_of: Callable[[Declaration], Model], seed: int | None
 ) -> Simulation:
     """See `Model.simulate`."""
     response = declaration.design.encoder.response
@@ -102,7 +102,7 @@ class Calibration(Checked):
 
     ranks: pd.DataFrame
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """ArviZ's plot of the ranks, for the least uniform parameters."""
         from bayeslm.report.figures.chains import uniformity
 

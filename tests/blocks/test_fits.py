@@ -25,7 +25,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:250 draws")
 
 def test_a_seed_gives_the_draws_that_memory_gives(fits):
     ours, memory = fits
-    np.testing.assert_allclose(ours.draws.parameters(), memory.draws.parameters(), 1e-8, 1e-10)
+    np.testing.assert_allclose(ours.samples.parameters(), memory.samples.parameters(), 1e-8, 1e-10)
     np.testing.assert_allclose(ours.sensitivity().table, memory.sensitivity().table, atol=1e-5)
     assert "observed_data" not in ours.idata.children
 

@@ -101,7 +101,7 @@ def small_scores(family, link, draws, route, response=None):
     )
     for x, value in zip(X, y, strict=True):
         total = total + density(value, INVERSES[link](a + b * x), s)
-    return quadrature_scores(fit.draws.parameters(), grids, total)
+    return quadrature_scores(fit.samples.parameters(), grids, total)
 
 
 @pytest.mark.proof
@@ -130,7 +130,7 @@ def test_separated_data():
     fit = blm.Model("y ~ 0 + x", data, family="bernoulli", prior=blm.Normal(scale=2.5)).sample(
         5000, seed=1
     )
-    assert abs(z_score(fit.draws.beta[..., 0], 2.6459)) < LIMIT
+    assert abs(z_score(fit.samples.beta[..., 0], 2.6459)) < LIMIT
 
 
 def test_one_event_in_a_rare_group_has_its_long_tail():
@@ -138,7 +138,7 @@ def test_one_event_in_a_rare_group_has_its_long_tail():
     data = pd.DataFrame({"g": np.arange(2000) % 20, "y": np.random.default_rng(0).poisson(2, 2000)})
     data.loc[data.g == 19, "y"] = np.eye(100, dtype=int)[0]
     fit = blm.Model("y ~ 0 + C(g)", data, family="poisson", prior=blm.Flat()).sample(seed=1)
-    rate = 100 * np.exp(fit.draws.beta[..., 19])
+    rate = 100 * np.exp(fit.samples.beta[..., 19])
     assert fit.sampler.name == "hmc"
     for share in (0.02, 0.5, 0.98):
         assert abs(z_score(rate < stats.expon.ppf(share), share)) < LIMIT
@@ -162,7 +162,9 @@ def test_a_tall_problem_takes_the_fast_route_and_a_seed_repeats_it(monkeypatch):
     fit = model.sample(seed=1)
     assert fit.sampler.name == "metropolis"
     monkeypatch.setattr(threads, "cores", lambda: 1)
-    np.testing.assert_array_equal(model.sample(1100, seed=1).draws.beta[:, :1000], fit.draws.beta)
+    np.testing.assert_array_equal(
+        model.sample(1100, seed=1).samples.beta[:, :1000], fit.samples.beta
+    )
 
 
 def joint_scores(family, link, prior, shape=(5, 7), count=6000):

@@ -43,7 +43,7 @@ def test_classification_losses_come_from_the_mean_probability():
     X, y, keywords = generalised("bernoulli", "logit", 120, 2)
     labels = np.where(y == 1, "sick", "healthy")
     fit = blm.Model.from_arrays(X[:40], labels[:40], **keywords).sample(seed=1)
-    beta = fit.draws.beta.reshape(-1, 3)
+    beta = fit.samples.beta.reshape(-1, 3)
     chance = special.expit(beta[:, 0] + X[40:] @ beta[:, 1:].T).mean(axis=1)
     np.testing.assert_allclose(fit.predict(X[40:])["mean"], chance)
     found = fit.score(X[40:], labels[40:])["value"]

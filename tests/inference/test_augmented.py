@@ -104,7 +104,7 @@ def test_a_seed_gives_the_same_draws_on_any_number_of_cores(monkeypatch):
     fit = model.sample(50, seed=1)
     monkeypatch.setattr(chains, "cores", lambda: 1)
     assert fit.sampler.name == "augmented"
-    np.testing.assert_array_equal(model.sample(50, seed=1).draws.beta, fit.draws.beta)
+    np.testing.assert_array_equal(model.sample(50, seed=1).samples.beta, fit.samples.beta)
 
 
 @pytest.mark.filterwarnings("ignore::bayeslm.BayeslmWarning")
@@ -120,7 +120,7 @@ def test_a_dense_posterior_is_handed_over():
 def test_the_scale_stays_finite_where_many_columns_separate_the_classes():
     X, y, keywords = generalised("bernoulli", "logit", 20, 60)
     fit = blm.Model.from_arrays(X, y, prior=blm.Horseshoe(), **keywords).sample(1000, seed=1)
-    assert np.quantile(fit.draws.scales, 0.9) < 10
+    assert np.quantile(fit.samples.scales, 0.9) < 10
 
 
 FLAT_SLOPE = {"term_priors": {"x2": blm.Flat()}}

@@ -70,8 +70,8 @@ def test_a_column_too_small_to_matter_keeps_its_prior():
         blm.Model(f"y ~ x + (1 | a) {more}", data, prior=blm.Normal(scale=2)).sample(seed=1)
         for more in ("+ tiny", "")
     )
-    assert_same_means(np.delete(fit.draws.parameters(), 2, axis=0), plain.draws.parameters())
-    assert abs(z_score(fit.draws.beta[..., 2] ** 2, 4)) < LIMIT
+    assert_same_means(np.delete(fit.samples.parameters(), 2, axis=0), plain.samples.parameters())
+    assert abs(z_score(fit.samples.beta[..., 2] ** 2, 4)) < LIMIT
 
 
 def test_wide_data_with_a_column_far_from_zero():
@@ -81,7 +81,7 @@ def test_wide_data_with_a_column_far_from_zero():
         blm.Model("y ~ . + (1 | g)", data.assign(x0=data.x0 + shift), **keywords).sample(seed=1)
         for shift in (0, 1e6)
     )
-    assert_same_means(near.draws.parameters()[1:], far.draws.parameters()[1:])
+    assert_same_means(near.samples.parameters()[1:], far.samples.parameters()[1:])
 
 
 def test_the_correlation_prior_is_uniform_over_matrices():
@@ -131,9 +131,9 @@ def test_a_new_group_adds_its_uncertainty(fit):
     draws = fit.predict_draws(new, "mean").values
     effects, (sd1, sdx, correlation, _) = (
         fit.idata.posterior["group_effect"],
-        np.moveaxis(fit.draws.groups, 2, 0),
+        np.moveaxis(fit.samples.groups, 2, 0),
     )
-    base = fit.draws.beta @ [1, 2] + effects.sel(effect="1|b[p]").values
+    base = fit.samples.beta @ [1, 2] + effects.sel(effect="1|b[p]").values
     own = effects.sel(effect="1|a[3]") + 2 * effects.sel(effect="x|a[3]")
     np.testing.assert_allclose(draws[..., 0], base + own)
     np.testing.assert_array_equal(draws[..., 1], draws[..., 2])
@@ -162,10 +162,10 @@ def schools():
 def test_eight_schools(tmp_path):
     model, data, expected = schools()
     fit = model.sample(8000, seed=1)
-    mean, sd = fit.draws.parameters()
+    mean, sd = fit.samples.parameters()
     found = {"Intercept": mean, "school_sd": sd}
     found |= {
-        f"theta[{name}]": mean + fit.draws.effects[..., i] for i, name in enumerate(data.school)
+        f"theta[{name}]": mean + fit.samples.effects[..., i] for i, name in enumerate(data.school)
     }
     found |= {f"offset[{name}]": found[f"theta[{name}]"] - mean for name in data.school}
     for name, answer in (expected["posterior"] | expected["posterior_extra"]).items():

@@ -80,7 +80,7 @@ def tail_scores(route, draws, monkeypatch):
         mass = (likelihood("a", a[:, 0]) * joint[other].sum(axis=1)) @ joint[level]
         for size in (1, 10, 100):
             share = mass[np.abs(b) > size].sum() / mass.sum()
-            beyond = np.abs(fit.draws.beta[..., j]) > size
+            beyond = np.abs(fit.samples.beta[..., j]) > size
             scores.append(z_score(beyond, share) if beyond.any() else np.inf)
     return np.abs(scores), fit
 

@@ -31,8 +31,8 @@ def test_the_conjugate_posterior(shape, route):
     inverse = np.linalg.inv(design.T @ design + np.diag([0] + [3] * shape[1]))
     mean = inverse @ design.T @ y
     variance = stats.invgamma(6 + (len(y) - 1) / 2, scale=4 + (y @ y - y @ design @ mean) / 2)
-    centred = fit.draws.beta - mean
-    scores = [z_score(fit.draws.sigma ** (2 * k), variance.moment(k)) for k in (1, 2)]
+    centred = fit.samples.beta - mean
+    scores = [z_score(fit.samples.sigma ** (2 * k), variance.moment(k)) for k in (1, 2)]
     for j in range(len(mean)):
         scores.append(z_score(centred[..., j], 0))
         for k in {j, 0, 1}:
@@ -44,7 +44,7 @@ def test_the_conjugate_posterior(shape, route):
 
 def test_moments_known_by_hand():
     def sample(**keywords):
-        return blm.Model("y ~ .", orthogonal(), **keywords).sample(draws=20_000, seed=1).draws
+        return blm.Model("y ~ .", orthogonal(), **keywords).sample(draws=20_000, seed=1).samples
 
     ridge, lasso = (sample(prior=p, sigma=1) for p in (blm.Normal(0.5), blm.Laplace(0.25)))
     flat = sample(prior=blm.Flat(), sigma2=blm.InverseGamma(2, 1))
@@ -60,7 +60,7 @@ def test_moments_known_by_hand():
 
 def quadrature_scores(fit, grids, log_density):
     """Of each parameter after the intercept."""
-    return cases.quadrature_scores(fit.draws.parameters()[1:], grids, log_density)
+    return cases.quadrature_scores(fit.samples.parameters()[1:], grids, log_density)
 
 
 def log_likelihood(x, y, slope, sigma):
@@ -137,7 +137,7 @@ def test_a_prior_at_odds_with_the_data_leads_to_the_heavier_mode(scale, small):
     b, s = np.ix_(*grids)
     log_density = log_likelihood(x, y, b, s) - np.abs(b) / scale - np.log(s)
     fit = model.sample(draws=5000, seed=1)
-    assert (fit.draws.sigma.max() < 2) == small
+    assert (fit.samples.sigma.max() < 2) == small
     assert quadrature_scores(fit, grids, log_density).max() < LIMIT
 
 
@@ -150,14 +150,14 @@ def test_sigma_is_not_biased_when_it_is_a_billionth_of_the_response(prior):
     design = np.column_stack([np.ones(30), X])
     rss = np.sum((y - design @ np.linalg.lstsq(design, y)[0]) ** 2)
     # With a prior that is flat in σ near 0, RSS/σ² is χ² with n − p − 1 degrees of freedom.
-    assert abs(z_score(rss / fit.draws.sigma**2, 30 - 4 - 1)) < LIMIT
+    assert abs(z_score(rss / fit.samples.sigma**2, 30 - 4 - 1)) < LIMIT
 
 
 def test_columns_of_wildly_different_sizes(route):
     X, y = synthetic(30, 3)
     sizes = np.array([1e12, 1, 1e-12])
     model = blm.Model.from_arrays(X * sizes, y, prior=blm.Normal(scale=1), sigma=1)
-    beta = model.sample(draws=5000, seed=1).draws.beta[..., 1:]
+    beta = model.sample(draws=5000, seed=1).samples.beta[..., 1:]
     centred = X[:, :2] - X[:, :2].mean(axis=0)
     covariance = np.linalg.inv(centred.T @ centred + np.diag([0, 1]))
     means, variances = [*(covariance @ centred.T @ y), 0], [*np.diag(covariance), 1]

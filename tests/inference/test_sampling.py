@@ -20,15 +20,15 @@ def test_a_seed_gives_the_same_draws_on_any_number_of_cores(monkeypatch):
     first = lasso().sample(seed=5)
     monkeypatch.setattr(chains, "cores", lambda: 1)
     np.testing.assert_array_equal(
-        lasso().sample(seed=5).draws.parameters(), first.draws.parameters()
+        lasso().sample(seed=5).samples.parameters(), first.samples.parameters()
     )
-    assert not np.array_equal(lasso().sample(seed=6).draws.beta, first.draws.beta)
+    assert not np.array_equal(lasso().sample(seed=6).samples.beta, first.samples.beta)
 
 
 def test_the_recorded_seed_repeats_an_unseeded_run():
     first = lasso().sample()
     np.testing.assert_array_equal(
-        lasso().sample(seed=first.sampler.seed).draws.beta, first.draws.beta
+        lasso().sample(seed=first.sampler.seed).samples.beta, first.samples.beta
     )
 
 
@@ -38,7 +38,7 @@ def test_sampling_goes_on_until_the_diagnostics_pass(monkeypatch):
     assert fit.sampler.draws > 20
     assert fit.diagnose().ok
     again = lasso().sample(draws=fit.sampler.draws, seed=1)
-    np.testing.assert_array_equal(again.draws.parameters(), fit.draws.parameters())
+    np.testing.assert_array_equal(again.samples.parameters(), fit.samples.parameters())
 
 
 def test_a_run_that_falls_short_warns_once(monkeypatch):
@@ -97,7 +97,7 @@ def test_one_signal_among_many_columns():
     fit = blm.Model.from_arrays(
         X, 5 * X[:, 0] + rng.normal(0, 0.5, 40), prior=blm.Laplace()
     ).sample(seed=1)
-    assert np.argmax(fit.draws.beta.mean(axis=(0, 1))[1:]) == 0
+    assert np.argmax(fit.samples.beta.mean(axis=(0, 1))[1:]) == 0
     assert fit.diagnose().ok
 
 

@@ -210,5 +210,5 @@ def test_a_run_that_went_on_is_repeated_by_its_number_of_draws(family, groups, m
     fit = model.sample(seed=1)
     assert fit.sampler.draws > 30
     np.testing.assert_array_equal(
-        model.sample(fit.sampler.draws, seed=1).draws.beta, fit.draws.beta
+        model.sample(fit.sampler.draws, seed=1).samples.beta, fit.samples.beta
     )

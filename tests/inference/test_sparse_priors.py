@@ -38,7 +38,7 @@ def test_one_coefficient_against_quadrature(prior, density, family, monkeypatch)
         stats.norm.logpdf(Y, eta, 0.6) if keywords else special.log_expit((2 * Y - 1) * eta)
     )
     model = blm.Model.from_arrays(X, Y, intercept=False, family=family, prior=prior, **keywords)
-    draws = model.sample(20_000 if keywords else 3000, seed=1).draws.parameters()
+    draws = model.sample(20_000 if keywords else 3000, seed=1).samples.parameters()
     log_density = likelihood.sum(axis=1) + np.log(density(SLOPE) + 1e-300)
     assert quadrature_scores(draws, [SLOPE], log_density).max() < LIMIT
 

@@ -77,7 +77,7 @@ def test_the_printed_code_reproduces_the_draws(odd):
     code = re.search("<code>(.*)fit.report", section(text, "reproduce"), re.S).group(1)
     scope = {"data": data}
     exec(code, scope)
-    np.testing.assert_array_equal(scope["fit"].draws.beta, fit.draws.beta)
+    np.testing.assert_array_equal(scope["fit"].samples.beta, fit.samples.beta)
 
 
 def test_doubts_lead_the_findings(tmp_path):

@@ -52,7 +52,7 @@ def test_the_repair_holds_for_a_laplace_prior_against_refits():
 def with_likelihood(fit):
     tree, problem = fit.idata.copy(), fit.model.declaration.problem
     mean = fit.predict_draws(kind="mean")
-    density = stats.norm.logpdf(problem.y, mean, fit.draws.sigma[..., None])
+    density = stats.norm.logpdf(problem.y, mean, fit.samples.sigma[..., None])
     np.testing.assert_allclose(fit.log_likelihood(), density)
     tree["log_likelihood"] = xr.Dataset({"y": fit.log_likelihood()})
     return tree

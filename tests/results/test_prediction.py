@@ -62,7 +62,7 @@ def test_a_logged_response_is_predicted_in_its_own_units():
     ours, theirs = fit.predict(data[:3]), logged.predict(data[:3])
     np.testing.assert_allclose(ours[["lower", "upper"]], np.exp(theirs[["lower", "upper"]]))
     mu = logged.predict_draws(data[:3], kind="mean").values
-    lognormal = np.exp(mu + logged.draws.sigma[..., None] ** 2 / 2)
+    lognormal = np.exp(mu + logged.samples.sigma[..., None] ** 2 / 2)
     np.testing.assert_allclose(ours["mean"], lognormal.mean(axis=(0, 1)), rtol=1e-9)
     np.testing.assert_allclose(fit.predict_draws(data[:3]), np.exp(logged.predict_draws(data[:3])))
     gap = (

@@ -57,7 +57,7 @@ def fit():
 
 
 def test_statements(fit):
-    draws = dict(zip(fit.names, fit.draws.parameters(), strict=True))
+    draws = dict(zip(fit.names, fit.samples.parameters(), strict=True))
     b, c, square = draws["g[T.b]"], draws["g[T.c]"], draws[fit.names[-2]]
     expected = {
         "g[T.b] > g[T.c]": b > c,

@@ -67,7 +67,7 @@ def test_a_loaded_fit_equals_the_fresh_one(tmp_path_factory, seed, formula, prio
     )
     assert list(loaded.predict().index) == list(index)
     np.testing.assert_allclose(loaded.loo().elpd_i, fit.loo().elpd_i)
-    np.testing.assert_allclose(loaded.model.sample(seed=seed).draws.beta, fit.draws.beta)
+    np.testing.assert_allclose(loaded.model.sample(seed=seed).samples.beta, fit.samples.beta)
     xr.testing.assert_equal(loaded.idata, fit.idata)
 
 
@@ -127,7 +127,7 @@ def test_a_fit_pickles(fit):
 
 def test_files_that_are_not_whole_fits(fit, tmp_path):
     whole, path = fit.save(tmp_path / "f.nc").read_bytes(), tmp_path / "bad.nc"
-    at = whole.index(fit.draws.sigma[0, :1].tobytes())
+    at = whole.index(fit.samples.sigma[0, :1].tobytes())
     for content in (
         whole[: len(whole) // 2],
         b"",

@@ -28,7 +28,7 @@ class Factored:
     loadings: np.ndarray
     """T·root/σ of each group."""
 
-    def where(self, chosen: np.ndarray, other: "Factored") -> "Factored":
+    def where(self, chosen: np.ndarray, other: Factored) -> Factored:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Factored(
             *(np.where(chosen.reshape(-1, *[1] * (a.ndim - 1)), a, b) for a, b in pairs)

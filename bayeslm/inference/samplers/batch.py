@@ -60,7 +60,7 @@ class Batch:
         return [v[self.rows].astype(self.dtype) if isinstance(v, np.ndarray) else v for v in values]
 
     @cached_property
-    def _strips(self) -> list["Batch"]:
+    def _strips(self) -> list[Batch]:
         if (count := -(-len(self.problem.y) // _TILE_ROWS)) == 1:
             return [self]
         edges = np.linspace(0, len(self.problem.y), count + 1).astype(int)

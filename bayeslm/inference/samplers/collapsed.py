@@ -28,7 +28,7 @@ class Collapsed:
     flat_table: np.ndarray
 
     @classmethod
-    def of(cls, problem: Problem) -> "Collapsed":
+    def of(cls, problem: Problem) -> Collapsed:
         blocks, flat = problem.penalised, problem.flat_columns
         size = np.concatenate([[], *(_size(block) for block in blocks)])
         powers = np.zeros((len(blocks), 1 + len(problem.learned)))

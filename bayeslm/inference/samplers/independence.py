@@ -178,7 +178,7 @@ class Independence:
         heights = np.column_stack([self.weight, weights])
         exact = np.full(heights.shape, np.nan)
         while True:  # Close calls are scored together. Settling one seldom leads to another.
-            walks = map(self._walk, heights.tolist(), exact.tolist(), slacks)
+            walks = map(self._walk, heights.tolist(), exact.tolist(), slacks, strict=False)
             paths, doubts = zip(*walks, strict=True)
             wanted = [(chain, i) for chain, found in enumerate(doubts) for i in found]
             if not wanted:

@@ -18,7 +18,7 @@ _WORST = 4
 _MOST = 40
 
 
-def _panels(plot: Any, fit: "Fit", names: list[str] | None, **options: Any) -> Figure:
+def _panels(plot: Any, fit: Fit, names: list[str] | None, **options: Any) -> Figure:
     if names is None:
         names = list(fit.diagnose().table["ess_bulk"].sort_values(kind="stable").index[:_WORST])
     names = [names] if isinstance(names, str) else list(names)
@@ -27,10 +27,10 @@ def _panels(plot: Any, fit: "Fit", names: list[str] | None, **options: Any) -> F
     for name in names:
         if name not in fit.names:
             raise unknown("parameter", name, fit.names)
-    chosen = fit.draws.parameters()[[fit.names.index(name) for name in names]]
+    chosen = fit.samples.parameters()[[fit.names.index(name) for name in names]]
     groups = {"posterior": {f"panel{i}": values for i, values in enumerate(chosen)}}
-    if "diverging" in fit.draws.stats:
-        groups["sample_stats"] = {"diverging": fit.draws.stats["diverging"]}
+    if "diverging" in fit.samples.stats:
+        groups["sample_stats"] = {"diverging": fit.samples.stats["diverging"]}
     layout = arviz_layout(0.3 + 1.55 * math.ceil(len(names) / 2))
     figure = plot(from_dict(groups), col_wrap=2, **layout, **options).viz["figure"].item()
     for ax, name in zip(figure.axes, names, strict=False):
@@ -41,13 +41,13 @@ def _panels(plot: Any, fit: "Fit", names: list[str] | None, **options: Any) -> F
 
 
 @styled()
-def trace(fit: "Fit", names: list[str] | None) -> Figure:
+def trace(fit: Fit, names: list[str] | None) -> Figure:
     visuals = {"trace": {"width": 0.4, "alpha": 0.7}}
     return _panels(arviz_plots.plot_trace, fit, names, visuals=visuals)
 
 
 @styled()
-def rank(fit: "Fit", names: list[str] | None) -> Figure:
+def rank(fit: Fit, names: list[str] | None) -> Figure:
     if fit.sampler.chains < 2:
         raise BayeslmError("A rank plot compares chains, and this fit has only one.")
     # ArviZ's test takes the draws as independent. Unthinned, sound chains often fail it.

@@ -53,7 +53,7 @@ def simulated_densities(y: np.ndarray, simulated: np.ndarray, name: str) -> Figu
     return figure
 
 
-def posterior_predictive(fit: "Fit") -> Figure:
+def posterior_predictive(fit: Fit) -> Figure:
     if fit.outline.family.discrete:
         return fit.plot_calibration() if fit.outline.family.binary else fit.plot_rootogram()
     name = fit.model.declaration.design.encoder.response.name
@@ -61,7 +61,7 @@ def posterior_predictive(fit: "Fit") -> Figure:
 
 
 @styled()
-def residuals(fit: "Fit") -> Figure:
+def residuals(fit: Fit) -> Figure:
     replicates = fit.replicates
     figure, (left, right) = axes(2.8, 2)
     n = len(replicates.y)
@@ -82,7 +82,7 @@ def residuals(fit: "Fit") -> Figure:
 
 
 @styled()
-def prior_predictive(fit: "Fit") -> Figure:
+def prior_predictive(fit: Fit) -> Figure:
     """A prior can span many orders of size, which densities on one axis cannot show."""
     check = fit.model.check_prior(fit.sampler.seed)
     figure, ax = axes(2.8)
@@ -100,7 +100,7 @@ def prior_predictive(fit: "Fit") -> Figure:
 
 
 @styled()
-def loo_pit(fit: "Fit") -> Figure:
+def loo_pit(fit: Fit) -> Figure:
     from arviz_base import from_dict
     from arviz_plots import plot_ecdf_pit
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 MOST = 25
 
 
-def standardised(fit: "Fit", prob: float) -> pd.DataFrame:
+def standardised(fit: Fit, prob: float) -> pd.DataFrame:
     """The slopes for one sd of their columns, largest first; with no slopes, the intercept."""
     problem = fit.model.declaration.problem
     table = fit.summary(prob).iloc[: problem.size][["map", "mean", "sd", "lower", "upper"]]
@@ -26,7 +26,7 @@ def standardised(fit: "Fit", prob: float) -> pd.DataFrame:
     return table.iloc[np.argsort(-table["mean"].abs().to_numpy(), kind="stable")]
 
 
-def _forest(fit: "Fit", table: pd.DataFrame, colours: Any, prob: float) -> tuple[Figure, Any]:
+def _forest(fit: Fit, table: pd.DataFrame, colours: Any, prob: float) -> tuple[Figure, Any]:
     figure, ax = axes(1.25 + 0.24 * len(table))
     place = -np.arange(len(table))
     ax.hlines(place, table["lower"], table["upper"], colors=colours, label=f"{prob:.0%} interval")
@@ -49,14 +49,14 @@ def _forest(fit: "Fit", table: pd.DataFrame, colours: Any, prob: float) -> tuple
 
 
 @styled()
-def effects(fit: "Fit", prob: float) -> Figure:
+def effects(fit: Fit, prob: float) -> Figure:
     table = standardised(fit, prob).iloc[:MOST]
     clear = (table["lower"] > 0) | (table["upper"] < 0)
     return _forest(fit, table, np.where(clear, BLUE, GREY), prob)[0]
 
 
 @styled()
-def mode_and_mean(fit: "Fit", prob: float) -> Figure:
+def mode_and_mean(fit: Fit, prob: float) -> Figure:
     table = standardised(fit, prob)
     if len(table) > 2 * MOST:
         return _scatter(table, prob)

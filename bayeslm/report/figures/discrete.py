@@ -15,7 +15,7 @@ _BARS = 30
 
 
 @styled()
-def calibration(fit: "Fit") -> Figure:
+def calibration(fit: Fit) -> Figure:
     """The share of events in groups of rows with a similar predicted probability."""
     if not fit.outline.family.binary:
         raise BayeslmError("A calibration plot is for the bernoulli and binomial families.")
@@ -37,7 +37,7 @@ def calibration(fit: "Fit") -> Figure:
 
 
 @styled()
-def rootogram(fit: "Fit") -> Figure:
+def rootogram(fit: Fit) -> Figure:
     """How often each count occurs, on a square-root scale (Kleiber and Zeileis 2016)."""
     if not fit.outline.family.discrete:
         raise BayeslmError("A rootogram is for families of counts.")

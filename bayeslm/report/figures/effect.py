@@ -22,7 +22,7 @@ def _is_discrete(design: Design, name: str) -> bool:
     return name in labelled or design.frame[name].nunique() <= 2
 
 
-def effect_table(fit: "Fit", predictor: str, prob: float, at: dict[str, Any]) -> pd.DataFrame:
+def effect_table(fit: Fit, predictor: str, prob: float, at: dict[str, Any]) -> pd.DataFrame:
     """Predictions along `predictor`, indexed by its values."""
     design = fit.model.declaration.design
     frame, encoder = design.frame, design.encoder
@@ -51,7 +51,7 @@ def effect_table(fit: "Fit", predictor: str, prob: float, at: dict[str, Any]) ->
 
 
 @styled()
-def effect(fit: "Fit", predictor: str, prob: float, at: dict[str, Any]) -> Figure:
+def effect(fit: Fit, predictor: str, prob: float, at: dict[str, Any]) -> Figure:
     table = effect_table(fit, predictor, prob, at)
     mean, new = f"{prob:.0%} interval of the mean", "of a new observation"
     # A single yes or no has no interval worth drawing: it runs from 0 to 1.

@@ -17,7 +17,7 @@ _MOST = 200
 
 
 @styled()
-def path(found: "Path") -> Figure:
+def path(found: Path) -> Figure:
     sds, penalties = found.sds, found.penalties
     order = (found.coef[sds.index].abs().max() * sds).sort_values(ascending=False).index[:_MOST]
     figure, panels = axes(4.0, 1 + (found.mean is not None))
@@ -49,7 +49,7 @@ def path(found: "Path") -> Figure:
 
 
 @styled()
-def curve(choice: "PenaltyChoice") -> Figure:
+def curve(choice: PenaltyChoice) -> Figure:
     table, (figure, ax) = choice.curve, axes(3.0)
     values = table.iloc[:, 0]
     ax.plot(table.index, values, color=BLUE)

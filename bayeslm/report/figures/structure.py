@@ -17,7 +17,7 @@ _LABELLED = 30
 
 
 @styled()
-def selection(found: "Selection") -> Figure:
+def selection(found: Selection) -> Figure:
     table, (figure, ax) = found.table, axes(3.6)
     ax.errorbar(table.index, table["excess"], table["se"], color=BLUE, marker="o", markersize=3)
     ax.axhline(0, color=INK, linewidth=0.7, label="the full model")
@@ -31,7 +31,7 @@ def selection(found: "Selection") -> Figure:
 
 
 @styled()
-def pooling(fit: "Fit", term: str | None, prob: float) -> Figure:
+def pooling(fit: Fit, term: str | None, prob: float) -> Figure:
     effects = fit.group_effects(prob)
     terms = list(effects.index.unique("term"))
     if (term := term or terms[0]) not in terms:

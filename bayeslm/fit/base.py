@@ -1,0 +1,119 @@
+"""What every part of a fit shares: the draws, their summary and their diagnostics."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayeslm.errors import BayeslmError
+from bayeslm.inference.diagnostics import diagnose, monte_carlo_error
+from bayeslm.inference.samplers.base import Draws
+from bayeslm.report.figures import figures
+from bayeslm.results import selection
+from bayeslm.results.diagnosis import Diagnosis, divergences_in, judge_draws
+from bayeslm.results.display import Shown, Table, Verdict
+from bayeslm.results.map_gap import MapGap, map_gap
+from bayeslm.results.posterior import Outline, SamplerInfo, to_tree
+from bayeslm.results.prediction import NewRows, Predictor
+from bayeslm.results.predictive import Predictive
+from bayeslm.results.summary import summarise
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from bayeslm.model import Model
+
+
+class FitBase(Shown):
+    """The draws of a model, with their summary and diagnostics."""
+
+    def __init__(
+        self,
+        model: Model | None,
+        outline: Outline,
+        draws: Draws,
+        sampler: SamplerInfo,
+    ):
+        self._model, self.outline, self.samples, self.sampler = model, outline, draws, sampler
+        self.names = outline.parameters
+        self._summaries: dict[float, Table] = {}
+        self._selections: dict[tuple, selection.Selection] = {}
+        self.predictive = Predictive.of(outline.family, outline.encoder, draws, outline.fixed)
+        self.predictor = Predictor(self.predictive, outline.encoder, sampler.seed)
+
+    @property
+    def has_data(self) -> bool:
+        """False for a fit that was saved without its data."""
+        return self._model is not None
+
+    @property
+    def model(self) -> Model:
+        if self._model is None:
+            raise BayeslmError(
+                "This needs the training data, and the fit was saved without them. It can still "
+                "be summarised, diagnosed, scored and used to predict."
+            )
+        return self._model
+
+    @cached_property
+    def idata(self) -> Any:
+        """The draws as an ArviZ `DataTree`."""
+        observed = self._model.declaration.design.observed if self._model else None
+        return to_tree(self.outline, self.samples, observed)
+
+    @cached_property
+    def map_values(self) -> np.ndarray:
+        """The summary's `map` column."""
+        if not self.model.has_mode:
+            return np.full(len(self.names), np.nan)
+        return self.model.find_map().parameters
+
+    def summary(self, prob: float = 0.95) -> Table:
+        """A row for each coefficient, then σ and any learned scale. Intervals are equal-tailed."""
+        if prob not in self._summaries:
+            table = summarise(self.samples.parameters(), self.names, prob)
+            table.insert(0, "map", self.map_values)
+            self._summaries[prob] = table.join(self.diagnose().table)
+        return self._summaries[prob].copy()
+
+    def diagnose(self) -> Diagnosis:
+        """R-hat, effective sample sizes, Monte Carlo errors and divergences, with a verdict."""
+        return self._diagnosis
+
+    @cached_property
+    def _diagnosis(self) -> Diagnosis:
+        parameters, stats = self.samples.parameters(), self.samples.stats
+        found = diagnose(parameters)
+        columns = {"ess_bulk": found.ess_bulk, "ess_tail": found.ess_tail, "r_hat": found.r_hat}
+        table = Table({"mcse": monte_carlo_error(parameters), **columns}, index=self.names)
+        verdict = judge_draws(found, self.names, self.sampler, stats)
+        return Diagnosis(table, verdict, divergences_in(stats))
+
+    def compare_map(self, prob: float = 0.95) -> MapGap:
+        """How far the MAP is from the posterior mean, in posterior sds, and why."""
+        return map_gap(self.model.find_map(), self.summary(prob), self.samples.parameters())
+
+    def _training_rows(self, task: str) -> NewRows:
+        design = self.model.declaration.design
+        design.require_every_row(task)
+        rows = design.rows
+        return NewRows(replace(rows, kept=rows.kept[rows.kept]), rows.index)
+
+    def plot_map(self, prob: float = 0.95) -> Figure:
+        """The mode, the mean and the interval of each coefficient."""
+        return figures("coefficients").mode_and_mean(self, prob)
+
+    def plot_trace(self, names: list[str] | None = None) -> Figure:
+        """ArviZ's trace plot of `names`, by default of the parameters that mix worst."""
+        return figures("chains").trace(self, names)
+
+    def plot_rank(self, names: list[str] | None = None) -> Figure:
+        """ArviZ's rank plot of `names`, by default of the parameters that mix worst."""
+        return figures("chains").rank(self, names)
+
+    def _shown(self) -> tuple[Table, Verdict]:
+        verdict = self.diagnose().verdict
+        caveats = self.model.find_map().caveats if self.has_data and self.model.has_mode else ()
+        details = (f"Sampler {self.sampler}", *caveats)
+        return self.summary(), Verdict(verdict.status, verdict.headline, details)
