@@ -11,6 +11,7 @@ from bayeslm.blocks.reading import Reading
 from bayeslm.blocks.sample import Bar, Sample
 from bayeslm.data import matrix
 from bayeslm.data.columns import Columns
+from bayeslm.data.design import count_fractional
 from bayeslm.data.expression import State
 from bayeslm.data.response import Response
 from bayeslm.data.rows import Losses, extras, known_sds
@@ -22,7 +23,11 @@ _DESIGN_CELLS = 4_000_000
 
 @dataclass(frozen=True)
 class Condensed:
-    """`sums` holds Σw, Σw·log sd, and Σw·log |transform′(y)|, which is NaN with no inverse."""
+    """What is kept of some rows.
+
+    `sums` holds Σw, Σw·log sd, Σw·log |transform′(y)|, which is NaN if the transform has no
+    inverse, and the number of weights that are not whole.
+    """
 
     scatter: Scatter | None
     sums: np.ndarray
@@ -49,7 +54,7 @@ def _block(
     reading: Reading, state: State, step: int, bar: Bar, frame: pd.DataFrame, place: Place
 ) -> Condensed:
     columns, roles, kept, losses = reading.usable(frame)
-    scatter, sums = None, np.zeros(3)
+    scatter, sums = None, np.zeros(4)
     for start in range(0, len(columns.index), step):
         more, part = _reduce(reading, state, columns.part(slice(start, start + step)), roles)
         scatter, sums = scatter + more if scatter else more, sums + part
@@ -64,7 +69,9 @@ def _reduce(
     y, sds = response.encode(formula.response, columns, state), known_sds(columns, roles)
     weights, offset, _ = extras(formula, columns, roles, state)
     counts = np.ones(len(y)) if weights is None else weights
-    sums = np.array([counts.sum(), 0 if sds is None else counts @ np.log(sds), 0])
+    log_sds = 0 if sds is None else counts @ np.log(sds)
+    fractional = 0 if weights is None else count_fractional(weights)
+    sums = np.array([counts.sum(), log_sds, 0, fractional])
     if response.transformed:
         sums[2] = counts @ response.log_jacobian(y) if response.invertible else np.nan
     X = matrix.build(formula, columns, state).X

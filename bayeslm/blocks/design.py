@@ -79,7 +79,7 @@ def _condensed(
         encoder = replace(encoder, response=replace(encoder.response, steps=None))
     encoder = design.without_constants(encoder, found.scatter.rows()[:, :-1], notes)
     if "weights" in given:
-        notes += design.weight_notes(found.sums[0], found.losses.used)
+        notes += design.weight_notes(found.sums[0], found.losses.used, int(found.sums[3]))
     for note in notes:
         warn(note)
     rows, frame = encoder.rows(sample, roles, kept, True), sample.frame()
@@ -109,7 +109,7 @@ def _screened(
 
 def _whole(found: Condensed, left_out: tuple[int, ...], known_sds: bool, source: Source) -> Whole:
     assert found.scatter is not None
-    table, (weight, log_sds, log_jacobian) = found.scatter.rows(), found.sums.tolist()
+    table, (weight, log_sds, log_jacobian) = found.scatter.rows(), found.sums[:3].tolist()
     count = len(table)
     sd = np.sqrt(weight / found.scatter.weight)
     X = np.delete(table[:, :-1], left_out, axis=1)

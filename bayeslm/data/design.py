@@ -145,7 +145,7 @@ def _design(
     encoder = replace(without_constants(encoder, X, notes), inputs=inputs)
     rows = encoder.rows(columns, roles, kept, True, X)
     if rows.weights is not None:
-        notes += weight_notes(rows.weights.sum(), losses.used)
+        notes += weight_notes(rows.weights.sum(), losses.used, count_fractional(rows.weights))
     for note in notes:
         warn(note)
     arrays = [roles[role] for role, value in given.items() if not isinstance(value, str)]
@@ -200,11 +200,29 @@ def unit_notes(kinds: Mapping[str, Kind]) -> list[str]:
     return [f"Column '{c}' is counted in {_UNITS[k]}." for c, k in kinds.items() if k in _UNITS]
 
 
-def weight_notes(total: float, count: int) -> list[str]:
-    return [
-        f"The weights add up to {total:.4g}, so the {count:,} rows count as only that many: a "
-        "weight is a number of repeats. Scale relative weights to average 1."
-    ] * bool(total < 0.9 * count)
+def count_fractional(weights: np.ndarray) -> int:
+    """Return how many of the weights are not whole numbers, allowing for rounding error."""
+    return int(np.count_nonzero(np.abs(weights - np.round(weights)) > 1e-9 * weights))
+
+
+def weight_notes(total: float, count: int, fractional: int) -> list[str]:
+    """Return a warning if the weights look like relative weights and not numbers of repeats.
+
+    A total within 10% of the number of rows changes the intervals by only about 5%.
+    """
+    if total < 0.9 * count:
+        return [
+            f"The weights add up to {total:.4g}, so the {count:,} rows count as only that many: a "
+            "weight is a number of repeats. Scale relative weights to average 1."
+        ]
+    if fractional and total > 1.1 * count:
+        return [
+            f"The weights are not whole numbers and add up to {total:,.1f}. A weight is a number "
+            f"of repeats, so the {count:,} rows count as that many, and the intervals are narrower "
+            "to match. If these are survey or other relative weights, scale them to average 1. "
+            "Even then the intervals do not allow for a survey's design."
+        ]
+    return []
 
 
 def learn(

@@ -59,6 +59,12 @@ def test_weights_are_repeated_rows():
     assert_array_equal(rows.X.repeat(rows.weights.astype(int), axis=0), repeated.X)
 
 
+def test_fractional_weights_above_the_rows_are_said_to_be_repeats():
+    noted("add up to 9.5.*repeats.*4 rows", "y ~ x", DATA, weights=[2, 2.5, 2, 3])
+    assert from_formula("y ~ x", DATA, weights=[0.5, 1.5, 0.75, 1.25]).notes == ()
+    assert from_formula("y ~ x", DATA, weights=[2, 0.1 * 30, 5, 9]).notes == ()
+
+
 @pytest.mark.parametrize(
     "c", [7, [0.3, 0.1 + 0.2, 0.3, 0.3], "same", list("pqrs"), np.nan], ids=str
 )
