@@ -39,7 +39,7 @@ def test_a_data_set_is_complete_credited_and_usable(name):
 
 def test_there_is_a_set_of_every_kind():
     kinds = {blm.datasets.describe(name).kind for name in blm.datasets.names()}
-    assert kinds == {*FAMILIES, "groups"}
+    assert kinds == {*FAMILIES, "groups", "cells"}
 
 
 def test_changing_a_frame_does_not_change_the_next():

@@ -5,12 +5,15 @@ from importlib.resources import files
 
 import pandas as pd
 
+from bayeslm.datasets.simulated import GENERATORS
 from bayeslm.errors import unknown
 
 _SHIPPED = (
     "Not copied: read from scikit-learn, which ships it and is under the BSD 3-Clause licence."
 )
 _PUBLIC = "Public domain, as stated by statsmodels, from which this copy was taken."
+_SIMULATED = "Simulated by bayeslm.datasets.simulated. It describes no real people."
+_OWN = "MIT, as the package is."
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class Description:
 
     Attributes
     ----------
-    kind : {"regression", "binary", "counts", "groups"}
+    kind : {"regression", "binary", "counts", "groups", "cells"}
     response : str
         The column that is usually modelled.
     about, source, licence : str
@@ -94,6 +97,31 @@ _CATALOGUE = {
         "Grunfeld's thesis, as recovered by Kleiber and Zeileis, The Grunfeld Data at 50.",
         _PUBLIC,
     ),
+    "trial": Description(
+        "regression",
+        "change",
+        "A simulated trial of a placebo and two doses, in 360 patients of 12 clinics. change is in "
+        "systolic blood pressure from baseline, in mmHg, and dizzy marks a side effect. At age 57 "
+        "the doses truly lower the pressure by 3 and by 9, and they do more in older patients.",
+        _SIMULATED,
+        _OWN,
+    ),
+    "poll": Description(
+        "binary",
+        "support",
+        "A simulated poll of 1,500 people from the population in census. Graduates were four times "
+        "as likely to answer, so the poll's plain average overstates the support.",
+        _SIMULATED,
+        _OWN,
+    ),
+    "census": Description(
+        "cells",
+        "true_support",
+        "The simulated population behind poll: N adults in each cell of ten invented states, four "
+        "age bands and two levels of education, with the cell's true share of supporters.",
+        _SIMULATED,
+        _OWN,
+    ),
 }
 
 
@@ -120,7 +148,9 @@ def load(name: str) -> pd.DataFrame:
 
     Parameters
     ----------
-    name : {"diabetes", "engel", "stackloss", "anes96", "iris", "randhie", "grunfeld"}
+    name : str
+        "diabetes", "engel", "stackloss", "anes96", "iris", "randhie" or "grunfeld"; or one of the
+        simulated "trial", "poll" and "census".
 
     Examples
     --------
@@ -128,6 +158,8 @@ def load(name: str) -> pd.DataFrame:
     (442, 11)
     """
     describe(name)
+    if name in GENERATORS:
+        return GENERATORS[name]()
     if name == "diabetes":
         from sklearn.datasets import load_diabetes
 

@@ -45,6 +45,8 @@ _COLUMN_FORMATS: dict[str, Callable[[Any], str]] = {
     "likelihood": "{:.3f}".format,
     "p": probability,
     "p_side": probability,
+    "p_positive": probability,
+    "in_rope": probability,
 }
 
 

@@ -7,9 +7,9 @@ from bayeslm.data.encoder import Encoder
 from bayeslm.declaration.resolve import Declaration
 from bayeslm.errors import BayeslmError
 from bayeslm.inference.grouped_mode import conditioned
-from bayeslm.results.display import Table
+from bayeslm.inference.samplers.base import Draws
 from bayeslm.results.predictive import Predictive
-from bayeslm.results.summary import summarise
+from bayeslm.results.summary import Estimates
 
 
 def effect_index(encoder: Encoder) -> pd.MultiIndex:
@@ -23,12 +23,45 @@ def effect_index(encoder: Encoder) -> pd.MultiIndex:
     return pd.MultiIndex.from_tuples(pairs, names=["term", "group"])
 
 
-def group_effects(encoder: Encoder, effects: np.ndarray | None, prob: float) -> Table:
-    if effects is None:
+def group_effects(encoder: Encoder, draws: Draws, total: bool) -> Estimates:
+    """Return each group's departure from the average; with `total`, plus that average."""
+    if draws.effects is None:
         raise BayeslmError("The formula has no group effects, such as (1 | g).")
     index = effect_index(encoder)
-    table = summarise(np.moveaxis(effects, 2, 0), [""] * len(index), prob).set_axis(index)
-    return table.iloc[np.argsort(pd.factorize(index.get_level_values(0))[0], kind="stable")]
+    effects = draws.effects.reshape(-1, len(index)).T
+    if total:
+        effects = effects + _averages(encoder, draws.beta.reshape(effects.shape[1], -1).T)
+    order = np.argsort(pd.factorize(index.get_level_values(0))[0], kind="stable")
+    return Estimates(effects[order], index[order])
+
+
+def _averages(encoder: Encoder, beta: np.ndarray) -> np.ndarray:
+    """Return the draws of the coefficient about which each group effect varies.
+
+    It is zero for an effect that the formula has only inside a bracket.
+    """
+    columns = ["1", *encoder.names] if encoder.intercept else list(encoder.names)
+    averages = []
+    for coding in encoder.groups:
+        own = np.zeros((len(coding.effects), beta.shape[1]))
+        for place, effect in enumerate(coding.effects):
+            if effect in columns:
+                own[place] = beta[columns.index(effect)]
+            elif _coded_otherwise(encoder, effect):
+                raise BayeslmError(
+                    f"The group effect '{effect}|{coding.factor}' has no coefficient to add to, "
+                    "since the rest of the formula codes its factor in another way. For each "
+                    f"group's own means, use means(..., by='{coding.factor}')."
+                )
+        averages.append(np.tile(own, (len(coding.cells), 1)))
+    return np.concatenate(averages)
+
+
+def _coded_otherwise(encoder: Encoder, effect: str) -> bool:
+    """Whether the coefficients span an effect that is not one of them, as 1 + f spans 0 + f."""
+    if effect == "1":
+        return any(term in encoder.levels for term in encoder.terms)
+    return any(effect.startswith(f"{term}[") for term in encoder.terms)
 
 
 def unpooled_effects(declaration: Declaration, predictive: Predictive) -> pd.Series:

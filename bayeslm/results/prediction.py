@@ -1,7 +1,8 @@
 """Predictions for new rows, in the response's own units."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,14 +18,14 @@ from bayeslm.declaration.validity import require_possible
 from bayeslm.errors import BayeslmError, unknown, warn, whole
 from bayeslm.families.base import Family, Given
 from bayeslm.results.display import Table, count
-from bayeslm.results.predictive import Predictive
+from bayeslm.results.expectation import Expectation
+from bayeslm.results.predictive import Groups, Predictive
 from bayeslm.results.summary import tails
 
 MOST_DRAWN = 250_000_000
 """The limit on draws × rows when the draws themselves are asked for, which is 2 GB."""
 _MOST_SHARE = 0.03
-"""An average is not reported if one draw makes up more of it than this."""
-_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(16)
+"""An average is noisy if one draw makes up more of it than this."""
 
 
 @dataclass(frozen=True)
@@ -47,17 +48,40 @@ def encode(
     new: Any,
     losses: list[Losses] | None = None,
     /,
+    groups: Groups = "fitted",
     **columns: Any,
 ) -> NewRows:
+    """Encode new rows. They need the grouping columns only if `groups` is "fitted"."""
     for name in columns.keys() - {"offset", "trials", "sigma", "weights", "response", "y"}:
         raise unknown("keyword", name, ("offset", "trials", "sigma", "weights"))
     new = frames.source_of(new) or new
     if frames.is_path(new) or isinstance(new, Source) or encoder.inputs is None:
         new = frames.as_frame(new)
+    if groups != "fitted" and encoder.groups:
+        new = with_any_group(encoder, new)
     rows = encoder.encode(new, losses=losses, **columns)
     require_possible(family, rows, encoder.response.name)
     labelled = isinstance(new, pd.DataFrame | pd.Series) and len(new) == len(rows.kept)
     return NewRows(rows, new.index if labelled else pd.RangeIndex(len(rows.kept)))
+
+
+def without_grouping(encoder: Encoder) -> Encoder:
+    """Return an encoder whose `variables` leave out the columns that only name groups."""
+    terms = tuple(replace(term, factors=()) for term in encoder.parsed.groups)
+    return replace(encoder, parsed=replace(encoder.parsed, groups=terms))
+
+
+def with_any_group(encoder: Encoder, frame: pd.DataFrame) -> pd.DataFrame:
+    """Fill the columns that only name groups, for rows whose own group will not be used."""
+    needed = without_grouping(encoder).variables
+    return frame.assign(**{name: "any" for name in encoder.variables if name not in needed})
+
+
+def is_noisy(draws: np.ndarray) -> np.ndarray:
+    """Mark the rows of rows × draws whose average rests largely on a single draw."""
+    size = np.abs(draws)
+    share = size.max(axis=1) / np.maximum(size.sum(axis=1), 1e-300)
+    return ~(share <= max(_MOST_SHARE, 40 / draws.shape[1]))
 
 
 @dataclass(frozen=True)
@@ -68,11 +92,14 @@ class Predictor:
     encoder: Encoder
     seed: int
 
+    @cached_property
+    def expectation(self) -> Expectation:
+        return Expectation(self.predictive.family, self.encoder.response)
+
     @property
     def undoes(self) -> bool:
-        """Whether there is a transform to undo. One with no inverse is left in place."""
-        response = self.encoder.response
-        return response.transformed and response.invertible and not self.predictive.family.discrete
+        """Whether there is a transform of the response to undo."""
+        return self.expectation.undoes
 
     @property
     def unit(self) -> str:
@@ -81,74 +108,82 @@ class Predictor:
         return str(response.column) if self.undoes else response.name
 
     def raw(self, values: np.ndarray) -> np.ndarray:
-        return self.encoder.response.inverse(values) if self.undoes else values
+        return self.expectation.raw(values)
 
     def expected(self, given: Given) -> np.ndarray:
-        """E[y] under each draw. The inverse of the mean would understate it: for log y by e^(σ²/2).
+        """Return E[y] under each draw."""
+        return self.expectation.given_groups(given)
 
-        Gauss–Hermite quadrature averages the inverse over the noise.
+    def has_mean(self, new_groups: bool) -> bool:
+        """Whether the expected response has a posterior mean. The model's form decides.
+
+        A learned spread (σ, a shape, or the sd of new groups) gives η tails like Student's t, and
+        the exponential of such a variable has no mean. The average of its draws is then noise.
         """
-        family = self.predictive.family
-        mean = family.mean(given)
-        if not (self.undoes and family.normal):
-            return self.raw(mean)
-        sd = np.sqrt(family.variance(given))
-        terms = (w * self.raw(mean + z * sd) for z, w in zip(_NODES, _WEIGHTS, strict=True))
-        return sum(terms, np.zeros_like(mean)) / _WEIGHTS.sum()
+        learned = np.ptp(self.predictive.noise) > 0 or np.ptp(self.predictive.shape) > 0
+        return not (self.expectation.exponential and (learned or new_groups))
 
-    def intervals(self, rows: Rows, prob: float) -> np.ndarray:
-        """Rows × (mean, its interval, the interval of a new observation)."""
+    def intervals(self, rows: Rows, prob: float, groups: Groups = "fitted") -> np.ndarray:
+        """Return rows × (the expected response, its interval, a new observation's interval)."""
         ends, family = np.array(tails(prob)), self.predictive.family
-        unbounded = self.undoes or not (family.binary or family.has_link("identity"))
+        rows = self.predictive.regrouped(rows, groups)
+        new = self.predictive.in_new_group(rows)
+        by_median = ~np.where(new, self.has_mean(True), self.has_mean(False))
 
         def summarise(part: slice, given: Given) -> np.ndarray:
-            expected = self.expected(given)
-            mean, wild = expected.mean(axis=1), np.zeros(len(expected), bool)
-            if unbounded:
-                # exp() of a heavy-tailed posterior has no mean, and its draws' average is noise.
-                size = np.abs(expected)
-                share = size.max(axis=1) / np.maximum(size.sum(axis=1), 1e-300)
-                wild = ~(share <= max(_MOST_SHARE, 40 / expected.shape[1]))
-                mean[wild] = np.median(expected[wild], axis=1)
+            expected = averaged = self.expected(given)
+            if new[part].any():
+                averaged = self.expectation.over_groups(*self.predictive.marginal(rows, part))
+            with np.errstate(over="ignore"):
+                mean, noisy = averaged.mean(axis=1), np.zeros(len(expected), bool)
+            if by_median[part].any():
+                mean = np.where(by_median[part], np.median(averaged, axis=1), mean)
+            if self.expectation.exponential and not by_median[part].all():
+                noisy = is_noisy(averaged) & ~by_median[part]
             if family.binary and rows.trials is None:  # Its probability says all about a yes or no.
                 observed = 1.0 * (mean[:, None] > 1 - ends)
             else:
                 simulated = family.simulate_alike(self.seed, given)
                 observed = np.sort(self.raw(_ends(simulated, ends, family.discrete)), axis=1)
-            return np.column_stack([mean, _ends(expected, ends), observed, wild])
+            interval = _ends(averaged if groups == "new" else expected, ends)
+            return np.column_stack([mean, interval, observed, noisy])
 
         found = self.predictive.by_row(rows, summarise)
-        replaced = int(found[:, 5].sum())
-        if replaced:
+        if noisy := int(found[:, 5].sum()):
             warn(
-                f"For {count(replaced, 'row')} the expected response is too uncertain to have a "
-                "stable average, so 'mean' is its posterior median there."
+                f"For {count(noisy, 'row')} the data leave the expected response uncertain by "
+                "orders of magnitude, so 'mean' has a large Monte Carlo error. Quote the interval."
             )
         return found[:, :5]
 
-    def apply(self, method: Callable[[NewRows], Any], new: Any, **columns: Any) -> Any:
-        """`method` of the rows of `new`, a block at a time if it comes in blocks."""
-        self._explain_units()
+    def apply(
+        self, method: Callable[[NewRows], Any], new: Any, groups: Groups = "fitted", **columns: Any
+    ) -> Any:
+        """Apply `method` to the rows of `new`, a block at a time if it comes in blocks."""
+        self.explain_units()
         encoder, family = self.encoder, self.predictive.family
         if not (source := frames.source_of(new)):
             known = isinstance(new, NewRows)
-            return method(new if known else encode(encoder, family, new, **columns))
+            return method(new if known else encode(encoder, family, new, groups=groups, **columns))
 
         def predict(frame: pd.DataFrame, losses: list[Losses] | None) -> Any:
-            return method(encode(encoder, family, frame, losses, **columns))
+            return method(encode(encoder, family, frame, losses, groups, **columns))
 
-        return predict_blocks(predict, source, encoder, columns)
+        reader = encoder if groups == "fitted" else without_grouping(encoder)
+        return predict_blocks(predict, source, reader, columns)
 
-    def table(self, new: NewRows, prob: float) -> Table:
+    def table(self, new: NewRows, prob: float, groups: Groups = "fitted") -> Table:
         columns = ["mean", "mean_lower", "mean_upper", "lower", "upper"]
-        return Table(new.spread(self.intervals(new.rows, prob)), new.index, columns)
+        return Table(new.spread(self.intervals(new.rows, prob, groups)), new.index, columns)
 
     def plug_in(self, new: NewRows) -> pd.Series:
         """The prediction of a single draw."""
         values = self.expected(self.predictive.at(new.rows, slice(None)))[:, 0]
         return pd.Series(new.spread(values), index=new.index, name="map")
 
-    def draws(self, new: NewRows, kind: str, chains: int, seed: int | None) -> Any:
+    def draws(
+        self, new: NewRows, kind: str, chains: int, seed: int | None, groups: Groups = "fitted"
+    ) -> Any:
         """A `DataArray` of chain × draw × row."""
         import xarray as xr
 
@@ -158,16 +193,27 @@ class Predictor:
                 f"{size:,} draws for each of {len(new.index):,} rows are more than the limit of "
                 f"{MOST_DRAWN:,} values. Pass fewer rows at a time, or use predict()."
             )
-        self._explain_units()
+        if kind != "link":
+            self.explain_units()
         entropy = [self.seed, 1] if seed is None else [whole("seed", seed, 0), 2]
         family, rows = self.predictive.family, new.rows
+        if groups != "fitted":
+            rows = self.predictive.regrouped(rows, groups)
 
         def draw(part: slice, given: Given) -> np.ndarray:
             if kind == "log_likelihood" and rows.y is not None:
                 return family.log_likelihood(rows.y[part, None], given)
+            rng = np.random.default_rng([*entropy, part.start])
+            if groups == "new":
+                given, variance = self.predictive.marginal(rows, part)
+                if kind == "mean":
+                    return self.expectation.over_groups(given, variance)
+                if kind == "observation":  # Each row is from a new group of its own.
+                    given = given._replace(eta=rng.normal(given.eta, np.sqrt(variance)))
+            if kind == "link":
+                return given.eta
             if kind == "mean":
                 return self.expected(given)
-            rng = np.random.default_rng([*entropy, part.start])
             return self.raw(family.simulate(rng, given))
 
         values = self.predictive.by_row(rows, draw)
@@ -179,12 +225,12 @@ class Predictor:
         }
         return xr.DataArray(cube, coords, name=kind)
 
-    def _explain_units(self) -> None:
+    def explain_units(self) -> None:
+        """Warn if results are not the mean of a column in its own units."""
         if self.encoder.response.transformed and not (self.undoes or self.predictive.family.binary):
             warn(f"The predictions are of {self.unit}, not of a column in its own units.")
         response = self.encoder.response
-        curved = any(name not in ("add", "multiply") for name, _ in response.steps or ())
-        if curved and not self.predictive.family.normal:
+        if self.expectation.curves and not self.predictive.family.normal:
             warn(
                 f"In this family the mean of {self.unit} need not exist, so 'mean' is the centre "
                 f"of {response.name}, transformed back."

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from bayeslm.inference.threads import one_blas_thread, shared
 _BLOCK_VALUES = 250_000
 _SHARES = 16
 Part = slice | np.ndarray
+type Groups = Literal["fitted", "typical", "new"]
+GROUPS = ("fitted", "typical", "new")
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,14 @@ class GroupDraws:
                 self.roots * rng.standard_normal(self.roots.shape[1:]), axis=1
             )
         return np.einsum("ij,ijk->ik", rows.values[part], effects)
+
+    def is_new(self, rows: GroupRows) -> np.ndarray:
+        """Mark the rows whose group the fit has not seen."""
+        return rows.codes >= len(self.effects)
+
+    def variance(self, values: np.ndarray) -> np.ndarray:
+        """Return zᵀΣz for each row z of `values`: the variance that a new group adds to η."""
+        return np.sum(np.tensordot(values, self.roots, 1) ** 2, axis=1)
 
 
 def group_draws(encoder: Encoder, effects: Any, reported: Any) -> tuple[GroupDraws, ...]:
@@ -117,6 +127,46 @@ class Predictive:
         return Given(
             eta, noise, self.shape, 1.0 if rows.trials is None else rows.trials[part, None]
         )
+
+    def regrouped(self, rows: Rows, groups: Groups) -> Rows:
+        """Return the rows with no group effects ("typical"), or all in one new group ("new").
+
+        Under "fitted", only the rows of unseen groups are put in that one new group. They then
+        share their random numbers, so that rows that are alike get the same summary.
+        """
+        terms = []
+        for draws, term in zip(self.groups, rows.groups, strict=False):
+            new = len(draws.effects)
+            if groups == "typical":
+                terms.append(GroupRows(np.zeros_like(term.codes), np.zeros_like(term.values), ()))
+            else:
+                codes = np.minimum(term.codes, new)
+                if groups == "new":
+                    codes[:] = new
+                terms.append(GroupRows(codes, term.values, ("a new group",)))
+        return replace(rows, groups=tuple(terms))
+
+    def in_new_group(self, rows: Rows) -> np.ndarray:
+        """Mark the rows that are in a new group of any term."""
+        marks = np.zeros(len(rows.X), bool)
+        for draws, term in zip(self.groups, rows.groups, strict=False):
+            marks |= draws.is_new(term)
+        return marks
+
+    def marginal(self, rows: Rows, part: Part) -> tuple[Given, np.ndarray]:
+        """Return `at` without the effects of new groups, and the variance that those add to η."""
+        given = self._without_groups.at(rows, part)
+        eta, variance = given.eta, np.zeros_like(given.eta)
+        for draws, term in zip(self.groups, rows.groups, strict=True):
+            some = GroupRows(term.codes[part], term.values[part], ())
+            new = draws.is_new(some)
+            variance[new] += draws.variance(some.values[new])
+            eta[~new] += draws.share(some, ~new, 0)
+        return given, variance
+
+    @cached_property
+    def _without_groups(self) -> Predictive:
+        return replace(self, groups=())
 
     @property
     def _step(self) -> int:

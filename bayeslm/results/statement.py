@@ -1,4 +1,4 @@
-"""The posterior probability of a statement such as "x1 > x2"."""
+"""Statements about parameters, such as "x1 > x2", and expressions such as "exp(x1 - x2)"."""
 
 import ast
 import re
@@ -27,29 +27,57 @@ _OPERATIONS: dict[type, Callable] = {
     ast.Not: np.logical_not,
 }
 _FUNCTIONS = {"abs": np.abs, "exp": np.exp, "log": np.log, "sqrt": np.sqrt}
-_HELP = (
+_STATEMENT = (
     "A statement compares parameters and numbers with <, <=, > or >=, as in 'x1 > 2 * x2' or "
     "'abs(x1) < 0.1 and x2 > 0'."
+)
+_EXPRESSION = (
+    "An expression combines parameters and numbers with + - * / **, abs, exp, log and sqrt, as in "
+    "'exp(x1 - x2)'."
 )
 
 
 def probability(statement: str, names: list[str], draws: np.ndarray) -> float:
-    """The share of parameters × chains × draws in which `statement` holds. No code is run."""
+    """Return the share of the draws, parameters × chains × draws, in which `statement` holds."""
+    holds = _evaluate(statement, names, draws, _STATEMENT)
+    if holds.dtype != bool:
+        raise BayeslmError(f"Cannot read '{statement}'. {_STATEMENT}")
+    return float(np.mean(holds))
+
+
+def quantity(expression: str, names: list[str], draws: np.ndarray) -> np.ndarray:
+    """Return the value of `expression` in each draw, chain after chain."""
+    values = _evaluate(expression, names, draws, _EXPRESSION).astype(float).ravel()
+    if undefined := np.mean(~np.isfinite(values)):
+        raise BayeslmError(
+            f"'{expression}' is not a finite number in {100 * undefined:.3g}% of the draws. Look "
+            "for the logarithm or root of a negative value, or a division by zero."
+        )
+    return values
+
+
+def _evaluate(statement: str, names: list[str], draws: np.ndarray, advice: str) -> np.ndarray:
+    """Compute a statement for chains × draws. It is parsed and walked, and never run as code."""
     if not isinstance(statement, str) or len(statement) > 10_000:
-        raise BayeslmError(_HELP)
+        raise BayeslmError(advice)
     values: dict[str, np.ndarray] = {}
+    # A name may hold quotes itself, as I(g == 'a') does. Either kind stands for both.
+    by_spelling = {name.replace('"', "'"): name for name in names} | {n: n for n in names}
 
     def placeholder(match: re.Match) -> str:
-        name = match["bare"] or match["quoted"]
-        if name not in names:
-            raise unknown("parameter", name, names)
+        typed = match["bare"] or match["quoted"][1:-1]
+        name = by_spelling.get(typed) or by_spelling.get(typed.replace('"', "'"))
+        if name is None:
+            raise unknown("parameter", typed, names)
         values[key := f"_{len(values)}_"] = draws[names.index(name)]
         return f" {key} "
 
     # Names may hold brackets and spaces, so they are found first, longest first. One that looks
-    # like a number needs backticks.
+    # like a number needs quotes.
     bare = sorted((n for n in names if not re.fullmatch(r"[\d.]+", n)), key=len, reverse=True)
-    pattern = rf"(?<![\w.])(?P<bare>{'|'.join(map(re.escape, bare))})(?![\w(])|`(?P<quoted>[^`]+)`"
+    known = "|".join(re.sub("['\"]", "['\"]", re.escape(name)) for name in bare) or "(?!)"
+    quoted = rf"(?P<mark>[`'\"])(?:{known}|.+?)(?P=mark)"
+    pattern = rf"(?<![\w.])(?P<bare>{known})(?![\w(])|(?P<quoted>{quoted})"
 
     def value(node: ast.AST) -> Any:
         match node:
@@ -83,6 +111,6 @@ def probability(statement: str, names: list[str], draws: np.ndarray) -> float:
     try:
         tree = ast.parse(re.sub(pattern, placeholder, statement).strip(), mode="eval")
         with np.errstate(all="ignore"):
-            return float(np.mean(truth(tree.body)))
+            return np.broadcast_to(value(tree.body), draws.shape[1:])
     except SyntaxError, KeyError, TypeError, RecursionError, OverflowError:
-        raise BayeslmError(f"Cannot read '{statement}'. {_HELP}") from None
+        raise BayeslmError(f"Cannot read '{statement}'. {advice}") from None

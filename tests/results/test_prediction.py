@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import special, stats
 
 import bayeslm as blm
 from tests.cases import frame, orthogonal, synthetic, z_score
@@ -63,7 +63,7 @@ def test_a_logged_response_is_predicted_in_its_own_units():
     np.testing.assert_allclose(ours[["lower", "upper"]], np.exp(theirs[["lower", "upper"]]))
     mu = logged.predict_draws(data[:3], kind="mean").values
     lognormal = np.exp(mu + logged.samples.sigma[..., None] ** 2 / 2)
-    np.testing.assert_allclose(ours["mean"], lognormal.mean(axis=(0, 1)), rtol=1e-9)
+    np.testing.assert_allclose(ours["mean"], np.median(lognormal, axis=(0, 1)), rtol=1e-9)
     np.testing.assert_allclose(fit.predict_draws(data[:3]), np.exp(logged.predict_draws(data[:3])))
     gap = (
         fit.score(data)["value"]["nlpd"]
@@ -148,12 +148,66 @@ def test_draws_by_rows_is_never_held_whole():
         fit.predict_draws(np.zeros((200_000, 3)))
 
 
-def test_an_average_that_does_not_exist_gives_way_to_the_median():
+@pytest.mark.parametrize(
+    ("formula", "keywords", "rule"),
+    [
+        ("y ~ x", {}, np.mean),
+        ("sqrt(y) ~ x", {}, np.mean),
+        ("y ~ x", {"family": "poisson"}, np.mean),
+        ("log(y) ~ x", {"sigma": 0.5}, np.mean),
+        ("log(y) ~ x", {}, np.median),
+        ("y ~ x", {"family": "gamma"}, np.median),
+    ],
+)
+def test_the_model_decides_whether_mean_is_a_mean_or_a_median(formula, keywords, rule):
     data = {"x": [1, 2, 3, 4, 5, 6], "y": [3, 30, 8, 90, 40, 400]}
-    fit = blm.Model("log(y) ~ x", data).sample(seed=1)
-    with pytest.warns(blm.BayeslmWarning, match="posterior median"):
-        row = fit.predict({"x": [7]}).iloc[0]
-    assert row["mean"] == pytest.approx(np.median(fit.predict_draws({"x": [7]}, "mean")))
+    fit, new = blm.Model(formula, data, **keywords).sample(seed=1), {"x": [1, 3.5, 7]}
+    expected = rule(fit.predict_draws(new, "mean").values, axis=(0, 1))
+    np.testing.assert_allclose(fit.predict(new)["mean"], expected)
+
+
+def grouped(family):
+    rng, g = np.random.default_rng(0), np.arange(150) // 10
+    eta = 1 + 1.5 * rng.normal(size=15)[g]
+    y = {
+        "poisson": rng.poisson(np.exp(eta)),
+        "bernoulli": rng.logistic(size=150) < eta,
+        "gaussian": np.exp(eta + rng.normal(size=150)),
+    }[family]
+    formula = "log(y) ~ (1 | g)" if family == "gaussian" else "y ~ (1 | g)"
+    return blm.Model(formula, {"g": g, "y": y}, family=family).sample(seed=1)
+
+
+@pytest.mark.parametrize("family", ["poisson", "bernoulli", "gaussian"])
+def test_new_groups_get_one_prediction_which_averages_over_their_distribution(family):
+    fit = grouped(family)
+    found = fit.predict({"g": [f"new {k}" for k in range(40)]})
+    np.testing.assert_allclose(found, np.tile(found.iloc[0], (40, 1)))
+    draws = fit.draws()
+    centre, sd = draws["Intercept"].to_numpy(), draws["sd(1|g)"].to_numpy()
+    if family == "bernoulli":
+        z = stats.norm.ppf((np.arange(2000) + 0.5) / 2000)[:, None]
+        averaged, rule = special.expit(centre + sd * z).mean(axis=0), np.mean
+    else:
+        averaged, rule = np.exp(centre + (sd**2 + draws.get("sigma", 0) ** 2) / 2), np.median
+    assert found["mean"][0] == pytest.approx(rule(averaged), rel=1e-4)
+
+    anywhere = pd.DataFrame(index=[0])
+    population = fit.predict(anywhere, groups="new").iloc[0]
+    ends = np.quantile(averaged, [0.025, 0.975], method="hazen")
+    np.testing.assert_allclose(population[["mean_lower", "mean_upper"]], ends, rtol=1e-3)
+    assert population[["lower", "upper"]].tolist() == found.iloc[0][["lower", "upper"]].tolist()
+    typical = fit.predict_draws(anywhere, "link", groups="typical")
+    np.testing.assert_allclose(typical.values.ravel(), centre)
+    np.testing.assert_allclose(fit.means(groups="new", draws=True)["all"], averaged, rtol=2e-3)
+
+
+def test_a_mean_that_rests_on_a_few_draws_is_flagged():
+    fit = blm.Model("y ~ x", {"x": [0, 1, 2, 3], "y": [2, 1, 3, 2]}, family="poisson").sample(
+        seed=1
+    )
+    with pytest.warns(blm.BayeslmWarning, match="Monte Carlo error"):
+        fit.predict({"x": [40]})
 
 
 def test_weights_that_add_up_to_one_are_questioned():

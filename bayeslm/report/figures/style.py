@@ -16,6 +16,7 @@ from matplotlib.ticker import LogLocator
 WIDTH = 5.6
 """Inches. At this width 10-point text stays legible when a phone shrinks the figure."""
 INK, BLUE, ORANGE, GREY = "#1f2933", "#1f6fb2", "#d1600a", "#98a2ad"
+PALETTE = (BLUE, ORANGE, "#2a9d6f", "#8a5cc2", "#b8336a", "#8c6d1f")
 
 _CHINESE_FONTS = (
     "Noto Sans CJK SC",
@@ -44,7 +45,7 @@ def _settings() -> dict[Any, Any]:
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.edgecolor": GREY,
-        "axes.prop_cycle": mpl.rcsetup.cycler(color=[BLUE, ORANGE, "#2a9d6f", "#8a5cc2"]),
+        "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
         "figure.constrained_layout.use": True,
         "legend.frameon": False,
         "svg.fonttype": "none",  # The browser draws the text, in any script that it knows.
