@@ -88,7 +88,7 @@ class Checks(FitBase):
 
     def plot_prior_ppc(self) -> Figure:
         """The response's mean and sd among those of responses simulated from the prior."""
-        return figures("checks").prior_predictive(self)
+        return figures("checks").prior_predictive(self.model.check_prior(self.sampler.seed))
 
     def plot_calibration(self) -> Figure:
         """The share of events against their predicted probability."""

@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from bayeslm.declaration.resolve import Declaration
 from bayeslm.errors import BayeslmError, listing
 from bayeslm.results.display import Checked, Table, Verdict
+from bayeslm.results.outcomes import require_same_outcomes
 from bayeslm.results.predictive import total_and_error, weights_of
 
 if TYPE_CHECKING:
@@ -83,44 +81,6 @@ def compare(fits: Mapping[str, Fit]) -> Comparison:
     doubtful = [name for name, loo in loos.items() if loo.warning or not fits[name].diagnose().ok]
     responses = {fit.outline.encoder.response.name for fit in fits.values()}
     return Comparison(table, _verdict(table, doubtful, len(responses) > 1))
-
-
-def require_same_outcomes(name: str, one: Declaration, other_name: str, other: Declaration) -> None:
-    """Refuse two models unless they give probabilities of the same observations."""
-    designs = [one.design, other.design]
-    a, b = (design.encoder.response for design in designs)
-    refusal = f"'{name}' and '{other_name}' cannot be compared:"
-    if one.problem.family.discrete != other.problem.family.discrete:
-        raise BayeslmError(
-            f"{refusal} one gives probabilities of counts and the other a density, which are in "
-            "different units."
-        )
-    if a.name != b.name and not (a.invertible and b.invertible):
-        raise BayeslmError(
-            f"{refusal} their responses, {a.name} and {b.name}, cannot be put in the same units."
-        )
-    sizes = [design.counts[0] for design in designs]
-    if sizes[0] != sizes[1]:
-        raise BayeslmError(
-            f"{refusal} they use {sizes[0]:,} and {sizes[1]:,} rows. Fit both to the same rows; "
-            "missing values leave different ones out."
-        )
-    if bool(designs[0].whole) != bool(designs[1].whole):
-        raise BayeslmError(f"{refusal} only one was read in blocks. Give both the same data.")
-    y, other_y = (
-        response.inverse(np.asarray(d.rows.y)) if response.invertible else np.asarray(d.rows.y)
-        for d, response in zip(designs, (a, b), strict=True)
-    )
-    if not np.allclose(y, other_y, rtol=1e-9, atol=1e-9 * np.ptp(y)):
-        cause = (
-            "different rows, or rows in another order"
-            + " or in other blocks" * bool(designs[0].whole)
-            if a.column == b.column
-            else "different responses"
-        )
-        raise BayeslmError(f"{refusal} they were fitted to {cause}.")
-    if not np.array_equal(weights_of(designs[0].rows), weights_of(designs[1].rows)):
-        raise BayeslmError(f"{refusal} their rows have different weights.")
 
 
 def _verdict(table: Table, doubtful: list[str], converted: bool) -> Verdict:

@@ -21,6 +21,7 @@ from bayeslm.report.figures.style import (
 
 if TYPE_CHECKING:
     from bayeslm.fit import Fit
+    from bayeslm.results.prior_checks import PriorCheck
 
 _CURVES = 40
 
@@ -82,9 +83,8 @@ def residuals(fit: Fit) -> Figure:
 
 
 @styled()
-def prior_predictive(fit: Fit) -> Figure:
+def prior_predictive(check: PriorCheck) -> Figure:
     """A prior can span many orders of size, which densities on one axis cannot show."""
-    check = fit.model.check_prior(fit.sampler.seed)
     figure, ax = axes(2.8)
     means, sds = check.simulated.mean(axis=0), check.simulated.std(axis=0)
     ax.scatter(
