@@ -28,6 +28,8 @@ def replacing(path: Path, *suffixes: str) -> Iterator[Path]:
         temporary.touch(mode=target.stat().st_mode if target.exists() else 0o666)
         try:
             yield temporary
+            with temporary.open("r+b") as written:
+                os.fsync(written)  # Some disks report a failed write only now.
             os.replace(temporary, target)
         finally:
             temporary.unlink(missing_ok=True)

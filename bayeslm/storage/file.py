@@ -66,8 +66,9 @@ def write(fit: Fit, path: Path, data: bool) -> None:
         node.path: {name: {"fletcher32": True} for name, v in node.data_vars.items() if v.size}
         for node in tree.children.values()
     }
+    # HDF5 can crash the process when a write fails, so it writes to memory and Python to the disk.
     with replacing(path, ".nc") as temporary:
-        tree.to_netcdf(temporary, engine="h5netcdf", encoding=encoding)
+        temporary.write_bytes(tree.to_netcdf(engine="h5netcdf", encoding=encoding))
 
 
 def read(path: Path, link: Link | None) -> Saved:

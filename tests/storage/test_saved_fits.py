@@ -157,11 +157,11 @@ def test_a_formula_in_a_file_is_checked_again(fit, tmp_path):
 def test_a_failed_save_leaves_the_old_file_whole(fit, tmp_path, monkeypatch):
     before = fit.save(tmp_path / "f.nc").read_bytes()
 
-    def half_write(self, path, **_):
-        Path(path).write_bytes(b"half")
+    def half_write(path, content):
+        path.write_text("half")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", half_write)
+    monkeypatch.setattr(Path, "write_bytes", half_write)
     with pytest.raises(blm.BayeslmError, match="No space left"):
         fit.save(tmp_path / "f.nc")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]

@@ -6,6 +6,7 @@ the prior changed. Each function is compiled and cached alone, and reached throu
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,18 @@ def entry(function: Any) -> Any:
     callees = (value for value in function.__globals__.values() if is_jitted(value))
     paths = sorted({__file__, *(callee.py_func.__code__.co_filename for callee in callees)})
     function.__qualname__ += f"_{zlib.crc32(b''.join(Path(path).read_bytes() for path in paths))}"
-    return _jit(cache=True)(function)
+    try:
+        dispatcher = _jit(cache=True)(function)
+    except RuntimeError:  # numba has no folder to write to, so each process compiles for itself.
+        return _jit()(function)
+    dispatcher._cache.save_overload = partial(_save_if_possible, dispatcher._cache.save_overload)
+    return dispatcher
+
+
+def _save_if_possible(save: Callable[..., None], *compiled_code: object) -> None:
+    """Write to numba's cache. A full disk costs the next process time, and is no reason to stop."""
+    with suppress(OSError):
+        save(*compiled_code)
 
 
 _FLOAT, _GENERATOR = types.float64, numba.typeof(np.random.default_rng(0))
@@ -49,7 +61,10 @@ PRIOR_VARIANCE = _FLOAT(types.none, _FLOAT, _GENERATOR)
 
 @cache
 def _callback(function: Callable, signature: Any) -> Any:
-    return numba.cfunc(signature, cache=True, error_model="numpy")(function)
+    try:
+        return numba.cfunc(signature, cache=True, error_model="numpy")(function)
+    except RuntimeError, OSError:  # The cache has no folder, or the disk is full.
+        return numba.cfunc(signature, error_model="numpy")(function)
 
 
 def address(function: Callable, signature: Any) -> int:

@@ -55,9 +55,10 @@ class Nuts:
                 progressbar=progress is not silent,
             )
         posterior = idata.posterior
-        if posterior.sizes["draw"] < draws or posterior.sizes["chain"] < self.chains:
-            raise KeyboardInterrupt  # nutpie catches Ctrl-C and returns what it has.
         beta = posterior["beta"].values
+        # nutpie catches Ctrl-C and returns what it has, with unfinished chains padded by NaN.
+        if beta.shape[:2] != (self.chains, draws) or np.isnan(beta).any():
+            raise KeyboardInterrupt
         return Draws(
             beta,
             posterior["sigma"].values if noise else None,
