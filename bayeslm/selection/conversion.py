@@ -22,6 +22,11 @@ def keywords_of(estimator: Any, X: Any, y: Any, weights: Any) -> dict[str, Any]:
     from sklearn.base import clone
 
     name = type(estimator).__name__
+    if name.endswith("CV") and getattr(estimator, "refit", True) is False:
+        raise BayeslmError(
+            f"With refit=False, {name} has no fit to all the rows at one penalty, and so no prior "
+            "gives its coefficients. Use refit=True."
+        )
     if name.endswith("CV") and not hasattr(estimator, "n_features_in_"):
         extra = {} if weights is None else {"sample_weight": weights}
         estimator = clone(estimator).fit(X, y, **extra)

@@ -12,6 +12,7 @@ NEWTON = {"solver": "newton-cholesky", **TIGHT}
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 
 
+@pytest.mark.filterwarnings("ignore:The weights are not whole")  # class_weight times the weights
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(
     ("family", "estimator"),
@@ -50,6 +51,8 @@ def test_the_map_is_the_estimators_fit(family, estimator, weighted):
         (linear.ElasticNet(), "not ElasticNet"),
         (linear.Lasso(positive=True), "constraint"),
         (linear.LogisticRegression(l1_ratio=0.5, solver="saga"), "elastic net"),
+        (linear.LogisticRegressionCV(refit=False), "refit=False"),
+        (GridSearchCV(linear.Ridge(), {"alpha": [3, 300]}, refit=False), "refit=False"),
     ],
 )
 def test_fits_that_no_prior_gives_are_refused(estimator, message):
