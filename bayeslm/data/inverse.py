@@ -46,12 +46,24 @@ def undo(steps: Sequence[Step], y: np.ndarray) -> np.ndarray:
 
 
 def log_slope(steps: Sequence[Step], y: np.ndarray) -> np.ndarray:
-    """The chain rule, in logs."""
-    total = np.zeros_like(y)
+    """Return log |d transformed / d raw| at each transformed value, by the chain rule.
+
+    A power has an infinite or a zero slope at 0, where one row would decide any comparison of
+    densities. A recorded 0 stands for a value below the smallest one recorded, so it gets the slope
+    of the chord to the nearest other value in `y`. If `y` has no other value, the result is NaN.
+    """
+    total, raw = np.zeros_like(y), y
     with np.errstate(all="ignore"):
         for name, constant in steps:
             inverse, slope = _RULES[name]
-            total, y = total + slope(y, constant), inverse(y, constant)
+            total, raw = total + slope(raw, constant), inverse(raw, constant)
+    regular = np.isfinite(total)
+    for edge in np.unique(y[~regular]):
+        at_edge = y == edge
+        total[at_edge] = np.nan
+        if regular.any():
+            nearest = np.argmin(np.where(regular, np.abs(y - edge), np.inf))
+            total[at_edge] = np.log(abs((y[nearest] - edge) / (raw[nearest] - raw[at_edge][0])))
     return total
 
 
