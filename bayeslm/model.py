@@ -5,9 +5,10 @@ import os
 import secrets
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayeslm.blocks.design import from_blocks
 from bayeslm.data import frames
@@ -24,17 +25,23 @@ from bayeslm.inference.mode import find_mode
 from bayeslm.inference.point import Point
 from bayeslm.priors.base import Prior
 from bayeslm.priors.flat import Flat
+from bayeslm.report.figures import figures
 from bayeslm.results.check import MapCheck, check_mode
 from bayeslm.results.mode import NO_MODE, Mode
 from bayeslm.results.posterior import Outline, SamplerInfo
 from bayeslm.results.prior_checks import PriorCheck, check_prior
 from bayeslm.results.progress import progress_bar
+from bayeslm.results.pymc_data import pymc_data
 from bayeslm.selection.choice import PenaltyChoice, choose
 from bayeslm.selection.conversion import keywords_of
 from bayeslm.selection.marginal import log_marginal_likelihood
 from bayeslm.selection.path import Path, trace_path
 from bayeslm.study import simulation
 from bayeslm.study.descent import descend
+
+if TYPE_CHECKING:
+    import pymc
+    from matplotlib.figure import Figure
 
 _FLAT = Flat()
 
@@ -185,9 +192,58 @@ class Model:
         """False under a horseshoe prior."""
         return self.declaration.problem.has_mode
 
-    def to_pymc(self) -> Any:
-        """A new `pm.Model` of this model, to sample, draw or extend."""
+    def to_pymc(self) -> pymc.Model:
+        """Build a new PyMC model of this one, to sample, draw or extend.
+
+        Everything that has a value for each row is a `pm.Data` variable, and `pymc_data` gives
+        those values for new rows. With weights, each row's log likelihood includes its weight.
+
+        Returns
+        -------
+        pymc.Model
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> blm.Model("y ~ bmi", blm.datasets.load("diabetes")).to_pymc().observed_RVs
+        [y]
+        """
         return graph.build(self.declaration.problem, self.declaration.names)
+
+    def pymc_data(
+        self,
+        new: object,
+        *,
+        offset: ArrayLike | None = None,
+        trials: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+        sigma: ArrayLike | None = None,
+    ) -> dict[str, np.ndarray]:
+        """Encode new rows for `pm.set_data` on the model that `to_pymc` builds.
+
+        Parameters
+        ----------
+        new : DataFrame, dict, array or path
+            Rows with no missing value and no new group. If they lack the response it is set to
+            zero, which does not affect predictions.
+        offset, trials, weights, sigma : array, optional
+            The new rows' values, where the model was given an array and not a column's name.
+
+        Returns
+        -------
+        dict
+            An array for each of the model's `pm.Data` variables.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> import pymc as pm
+        >>> model = blm.Model("y ~ bmi", blm.datasets.load("diabetes"))
+        >>> with model.to_pymc():
+        ...     pm.set_data(model.pymc_data({"bmi": [20, 30]}), coords={"row": [0, 1]})
+        """
+        columns = {"offset": offset, "trials": trials, "weights": weights, "sigma": sigma}
+        return pymc_data(self.declaration, new, columns)
 
     def find_map(
         self, method: str = "exact", *, learning_rate: float | None = None, steps: int = 1000
@@ -278,6 +334,25 @@ class Model:
     def check_prior(self, seed: int = 0) -> PriorCheck:
         """The prior predictive check: whether data like these are plausible under the prior."""
         return check_prior(self.declaration, seed)
+
+    def plot_prior_ppc(self, seed: int = 0) -> Figure:
+        """Plot the response's mean and sd among those of data simulated from the prior alone.
+
+        Parameters
+        ----------
+        seed : int
+            Seeds the simulations.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> figure = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).plot_prior_ppc()
+        """
+        return figures("checks").prior_predictive(self.check_prior(seed))
 
     def sample(
         self,

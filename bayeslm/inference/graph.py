@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayeslm.families.base import Given
+from bayeslm.inference.compile_folder import provide_compile_folder
 from bayeslm.inference.parameters import Block, Positive
 from bayeslm.inference.problem import Problem
 
@@ -66,6 +67,7 @@ def _plain(block: Block, name: str, scale: Any, shape: dict[str, Any]) -> Any:
 
 def build(problem: Problem, names: Sequence[str], declare: Declare = _plain) -> Any:
     """The `pm.Model` of a problem whose coefficients are called `names`."""
+    provide_compile_folder()
     import pymc as pm
     import pytensor.tensor as pt
 
@@ -116,16 +118,42 @@ def build(problem: Problem, names: Sequence[str], declare: Declare = _plain) -> 
             eta = eta + _group_effects(problem)
         if problem.known_sd is not None:
             sigma = pm.Data("sigma", problem.known_sd, dims="row")
-
-        y, trials = problem.y, problem.trials_or_one
-        if problem.family.discrete:
-            y, trials = y.astype(np.int64), np.asarray(trials, np.int64)
-        distribution, parameters = problem.family.distribution(Given(eta, sigma, form, trials))
-        distribution("y", **parameters, observed=y, dims="row")
-        if problem.weights is not None:
-            log_density = pm.logp(distribution.dist(**parameters), y)
-            pm.Potential("repeated_rows", ((problem.weights - 1) * log_density).sum())
+        _observe(problem, eta, sigma, form)
     return model
+
+
+def _observe(problem: Problem, eta: Any, sigma: Any, shape: Any) -> None:
+    """Declare the response. With weights, each row's log likelihood is multiplied by its own."""
+    import pymc as pm
+
+    trials: Any = 1
+    if problem.trials is not None:
+        trials = pm.Data("trials", problem.trials, dims="row").astype("int64")
+    y = pm.Data("response", problem.y, dims="row")
+    if problem.family.discrete:
+        y = y.astype("int64")
+    distribution, parameters = problem.family.distribution(Given(eta, sigma, shape, trials))
+    if problem.weights is None:
+        distribution("y", **parameters, observed=y, dims="row")
+        return
+
+    def unweighted(weights: Any, *values_and_size: Any) -> Any:
+        *values, size = values_and_size
+        return distribution.dist(**dict(zip(parameters, values, strict=True)), size=size)
+
+    def weighted_logp(value: Any, weights: Any, *values: Any) -> Any:
+        return weights * pm.logp(unweighted(weights, *values, None), value)
+
+    pm.CustomDist(
+        "y",
+        pm.Data("weights", problem.weights, dims="row"),
+        *parameters.values(),
+        dist=unweighted,
+        logp=weighted_logp,
+        class_name=f"Weighted{distribution.__name__}",
+        observed=y,
+        dims="row",
+    )
 
 
 def _group_effects(problem: Problem) -> Any:
@@ -143,7 +171,10 @@ def _group_effects(problem: Problem) -> Any:
         standard = pm.Normal(f"{name}_standard", shape=(group.count, group.width))
         effects.append((effect := standard @ root.T).ravel())
         reported += [*sds, *(root[i] @ root[j] / (sds[i] * sds[j]) for i, j in group.pairs)]
-        total = total + (effect[group.codes] * group.values).sum(axis=1)
+        pm.modelcontext(None).add_coord(f"{name}_column", range(group.width))
+        index = pm.Data(f"{name}_index", group.codes, dims="row")
+        values = pm.Data(f"{name}_X", group.values, dims=("row", f"{name}_column"))
+        total = total + (effect[index] * values).sum(axis=1)
     pm.Deterministic("group_parameters", pt.stack(reported))
     pm.Deterministic("group_effects", pt.concatenate(effects))
     return total

@@ -38,9 +38,9 @@ def test_the_bayesian_lasso_on_real_data(tmp_path):
             (60, 5),
             {
                 "prior": blm.Laplace(scale=0.3, relative=True),
-                "term_priors": {"x0": blm.Flat(), "x3": blm.Normal(scale=0.1, loc=0.3)},
+                "term_priors": {"x0": blm.Flat(), "x3": blm.Normal(loc=0.3, scale=0.1)},
                 "intercept": blm.StudentT(df=3, scale=2),
-                "weights": np.arange(60) % 3 + 0.5,
+                "weights": np.arange(60) % 3 / 2 + 0.5,
                 "offset": np.sin(np.arange(60)),
             },
         ),
