@@ -29,6 +29,7 @@ def from_blocks(text: str, source: Source, family: Family, event: Any, **given: 
     """Condense the rows if the model allows it and they are many. Otherwise read them whole."""
     given = {role: value for role, value in given.items() if value is not None}
     named = named_columns(given)
+    source = source.with_names([*design.outline_of(text).written, *named])
     formula = design.parsed(text, source.header, named)
     require_columns(named, source.header)
     used = {*Reading(formula, {}, given).names, *formula.grouping_columns}
@@ -103,6 +104,9 @@ def _screened(
         return Reading(formula, columns.kinds(), given), {}
     survey = source.total(partial(Survey.of, Bar()), doubtful)
     frame = survey.frame().reindex(columns=head.columns, fill_value=0.0)
+    integers = head.drop(columns=doubtful).select_dtypes("integer").columns
+    # Integers stay integers, because they may be labels.
+    frame = frame.astype(dict.fromkeys(integers, int))
     formula, columns = design.take_columns(formula, frame, named, notes, survey.tallies())
     return Reading(formula, columns.kinds(), given, survey.examples), survey.labels_as_in(head)
 

@@ -25,9 +25,10 @@ def predict_blocks(
 ) -> Any:
     """`predict` of each block, joined. It adds to its list what it leaves out, to be told once."""
     require_single(given)
-    require_columns(encoder.variables, source.header)
     named = named_columns({**encoder.sources, **given})
     used = {*encoder.variables, *columns_of(encoder.parsed.offsets), *named}
+    source = source.with_names(sorted(used))
+    require_columns(encoder.variables, source.header)
     names = [name for name in source.header if name in used] or source.header[:1]
     labels = {name for name, kind in encoder.kinds.items() if kind == "label"}
     quantities = used - labels - set(encoder.parsed.grouping_columns)

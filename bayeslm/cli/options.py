@@ -1,7 +1,8 @@
 """Options that several commands share, and the objects that they describe."""
 
+import os
+import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -10,7 +11,7 @@ import bayeslm as blm
 from bayeslm.errors import BayeslmError, unknown
 
 PRIORS = {"normal": "Normal", "laplace": "Laplace", "horseshoe": "Horseshoe", "flat": "Flat"}
-READING = ("sep", "decimal", "encoding", "sheet", "header")
+READING = ("sep", "decimal", "encoding", "sheet", "header", "missing")
 
 
 def _number_or_name(text: str) -> float | str:
@@ -34,11 +35,16 @@ def _together(*decorators: Callable) -> Callable:
 
 
 reading_options = _together(
-    click.option("--sep", help="The field separator, where the file leaves it in doubt."),
+    click.option("--sep", help="The field separator: a character, tab or space."),
     click.option("--decimal", help="The decimal mark: '.' or ','."),
     click.option("--encoding", help="The text encoding, such as cp1252 or gb18030."),
-    click.option("--sheet", help="The sheet of a workbook."),
+    click.option("--sheet", help="The sheet of a workbook, or the data frame in an .rda file."),
     click.option("--header", type=int, help="The line that holds the column names."),
+    click.option(
+        "--missing",
+        metavar="NA,-99,...",
+        help="What counts as missing besides an empty cell.  [default: NA, N/A, NULL and the like]",
+    ),
 )
 model_options = _together(
     click.argument("data"),
@@ -71,22 +77,30 @@ format_option = click.option(
 )
 
 
-def read_data(path: str, options: dict[str, Any]) -> Any:
-    """Read `path`, or open it in blocks. The reading options are taken out of `options`."""
-    from bayeslm.data.frames import source_of
+def read_data(path: str, options: dict[str, Any]) -> os.PathLike[str]:
+    """Return a file that is yet to be read. The reading options are taken out of `options`."""
+    from bayeslm.data.files import File
+    from bayeslm.data.options import Options
 
     reading = {name: options.pop(name) for name in READING}
-    return source_of(path) or blm.read(path, **reading)
+    if reading["missing"] is not None:
+        reading["missing"] = tuple(word.strip() for word in reading["missing"].split(","))
+    return File(path, Options(**reading))
 
 
-def columns_from(data: Any, names: list[str]) -> dict[str, Any]:
+def columns_from(data: os.PathLike[str], names: list[str]) -> dict[str, Any]:
     """Some columns of what `read_data` gave."""
     from bayeslm.data.columns import require_columns
-    from bayeslm.data.sources import Source
+    from bayeslm.data.frames import as_frame, source_of
 
-    in_blocks = isinstance(data, Source)
-    require_columns(names, data.header if in_blocks else data.columns)
-    frame = data.collect(names) if in_blocks and names else data
+    if not names:
+        return {}
+    # Whatever reading the file warns of is said when the file is read for the model.
+    with warnings.catch_warnings(action="ignore"):
+        if source := source_of(data):
+            require_columns(names, source.header)
+        frame = source.collect(names) if source else as_frame(data)
+    require_columns(names, frame.columns)
     return {name: frame[name] for name in names}
 
 
@@ -94,11 +108,7 @@ def build_model(data: str, formula: str, **options: Any) -> blm.Model:
     """The model that `model_options` describe."""
     penalty = options.pop("penalty")
     prior = _prior(options.pop("prior"), options.pop("scale"), penalty)
-    plain = data != "-" and all(options[name] is None for name in READING)
     model = blm.Model(formula, read_data(data, options), prior=prior, **options)
-    if plain:  # Its name alone is then enough to read it again.
-        design = replace(model.declaration.design, source=data)
-        model.declaration = replace(model.declaration, design=design)
     if isinstance(penalty, str):
         choice = model.choose_penalty(penalty)
         click.echo(f"{choice}\n", err=True)

@@ -1,5 +1,6 @@
 """The columns that a model uses, cleaned and copied out of the user's frame."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +11,8 @@ import pandas as pd
 
 from bayeslm.data import limits
 from bayeslm.data.kinds import Kind, clean, kind_of
-from bayeslm.errors import BayeslmError, listing, unknown
+from bayeslm.data.options import LabelChooser, advice
+from bayeslm.errors import BayeslmError, listing, unknown, warn
 
 DOUBTS = "bayeslm.doubts"  # in a frame's attrs: a message for each column that a file left unclear
 
@@ -18,7 +20,43 @@ DOUBTS = "bayeslm.doubts"  # in a frame's attrs: a message for each column that 
 def require_columns(names: Iterable[str], available: Collection[str]) -> None:
     for name in names:
         if name not in available:
-            raise unknown("column", name, available)
+            error = unknown("column", name, available)
+            if len(available) == 1 or any(name in re.split(r"[\s,;|]", c) for c in available):
+                raise BayeslmError(
+                    f"{error} If a file's columns have run together, give the separator "
+                    f"{advice('sep')}; 'space' stands for any white space."
+                )
+            raise error
+
+
+def case_corrections(names: Iterable[str], header: Iterable[str]) -> dict[str, str]:
+    """Return a new name for each column that is the only one to match an absent name but for case.
+
+    A column that is itself among `names` is not a candidate.
+    """
+    wanted, available = dict.fromkeys(names), dict.fromkeys(header)
+    absent = [name for name in wanted if name not in available]
+    candidates: dict[str, list[str]] = {}
+    for column in available if absent else ():
+        if column not in wanted:
+            candidates.setdefault(column.casefold(), []).append(column)
+    matches = {name: candidates.get(name.casefold(), []) for name in absent}
+    return {found[0]: name for name, found in matches.items() if len(found) == 1}
+
+
+def label_chooser(names: Collection[str], labels: Collection[str]) -> LabelChooser:
+    """Return a function that finds `labels`, which are some of `names`, in a file's header."""
+
+    def choose(header: Sequence[str]) -> set[str]:
+        corrections = case_corrections(names, header)
+        return {column for column in header if corrections.get(column, column) in labels}
+
+    return choose
+
+
+def note_corrections(corrections: Mapping[str, str]) -> None:
+    if corrections:
+        warn(f"Took the columns {listing(corrections)} for {listing(corrections.values())}.")
 
 
 @dataclass(frozen=True)
@@ -41,9 +79,10 @@ class Columns:
         *,
         borrow: bool = False,
     ) -> Self:
-        """Take `names` from `frame`, as `kinds` where given. Text in `labels` stays text.
+        """Take `names` from `frame`, as `kinds` where given.
 
-        With `borrow` the numbers may stay in the frame's own memory.
+        Text and integers in `labels` become labels. With `borrow` the numbers may stay in the
+        frame's own memory.
         """
         header = frame.columns.tolist()
         wanted = dict.fromkeys(names)
@@ -59,12 +98,12 @@ class Columns:
         numeric, others = {}, {}
         for j, name in used:
             dtype, kind = dtypes[j], kinds.get(name)
+            if name in labels and dtype.kind not in "fb":
+                kind = "label"
             if isinstance(dtype, np.dtype) and dtype.kind in "fiu" and kind in (None, "number"):
                 numeric[name] = j
                 continue
-            if name in labels and dtype.kind not in "fiub":
-                kind = "label"
-            elif name in doubts and dtype == "str" and kind != "label":
+            if name in doubts and dtype == "str" and kind != "label":
                 raise BayeslmError(doubts[name])
             others[name] = clean(frame.iloc[:, j], name, kind, notes)
         numbers = (

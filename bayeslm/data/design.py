@@ -1,6 +1,5 @@
 """From a formula and data, or from arrays, to the rows that a model is fitted to."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -11,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from bayeslm.data import frames, groups, matrix, screening
-from bayeslm.data.columns import Columns, require_columns
+from bayeslm.data.columns import Columns, label_chooser, require_columns
 from bayeslm.data.encoder import Encoder
 from bayeslm.data.expression import Expression, State
 from bayeslm.data.factors import observed_levels
 from bayeslm.data.formula import Formula, columns_of, parse
 from bayeslm.data.kinds import Kind
+from bayeslm.data.labels import EXACT_FLOATS, as_integers
 from bayeslm.data.response import Response
 from bayeslm.data.rows import Rows, attach, named_columns, usable
 from bayeslm.data.sources import Source
@@ -89,7 +89,15 @@ def from_formula(
 ) -> Design:
     """Encode `data` by `formula`. With `binary`, a response of two classes is coded 0 and 1."""
     given = {"weights": weights, "offset": offset, "trials": trials, "sigma": sigma}
-    return _design(formula, frames.as_frame(data), data, given, binary, event, None)
+    if isinstance(formula, Formula):
+        return _design(formula, frames.as_frame(data), data, given, binary, event, None)
+    outline, named = outline_of(formula), named_columns(given)
+    names = [*outline.written, *named]
+    labels = label_columns(outline).difference(named)
+    frame = frames.with_names(frames.as_frame(data, label_chooser(names, labels)), names)
+    for j in np.flatnonzero(frame.columns.isin(labels)) if frames.is_path(data) else ():
+        frame.isetitem(j, as_integers(frame.iloc[:, j]))
+    return _design(formula, frame, data, given, binary, event, None)
 
 
 def from_arrays(
@@ -154,8 +162,24 @@ def _design(
         for role, source in encoder.sources.items()
         if source is None
     }
-    source = os.fspath(data) if frames.is_path(data) else None
+    source = frames.plain_path(data)
     return Design(encoder, rows, columns.without(arrays).frame(), source, tuple(notes), values)
+
+
+def outline_of(text: str) -> Formula:
+    """Parse a formula before the data's columns are known, with a stand-in for those of `.`."""
+    return parse(text, ["\0"])
+
+
+def label_columns(formula: Formula) -> set[str]:
+    """Return the columns that serve only as labels: in C(), as groups, or compared with text."""
+    used = {*columns_of(formula.all_atoms), *formula.grouping_columns}
+    return used.difference(formula.all_atoms, _quantities(formula))
+
+
+def _quantities(formula: Formula) -> set[str]:
+    calls = (atom for atom in formula.all_atoms if isinstance(atom, Expression))
+    return set().union(*(call.quantities for call in calls))
 
 
 def parsed(text: str, header: Iterable[str], named: list[str]) -> Formula:
@@ -176,14 +200,22 @@ def take_columns(
     """The formula's columns and those `named`, and the formula without any that are unfit."""
     if len(frame) == 0:
         raise BayeslmError("The data have no rows.")
-    atoms = formula.all_atoms
-    calls = [atom for atom in atoms if isinstance(atom, Expression)]
-    labels = set(columns_of(calls)).difference(atoms, *(call.quantities for call in calls))
-    labels |= set(formula.grouping_columns).difference(columns_of(atoms))
+    atoms, labels = formula.all_atoms, label_columns(formula).difference(named)
     numeric: dict[str, Kind] = dict.fromkeys(named, "number")
+    # A calculation such as I(year) takes categories that are numbers as those numbers.
+    for name in _quantities(formula).difference(atoms):
+        dtype = getattr(frame.get(name), "dtype", None)
+        if isinstance(dtype, pd.CategoricalDtype) and dtype.categories.dtype.kind in "fiu":
+            numeric[name] = "number"
     columns = Columns.gather(
         frame, [*columns_of(atoms), *formula.grouping_columns, *named], numeric, notes, labels
     )
+    for name in labels.intersection(columns.at):
+        if (np.abs(columns.values(name)) >= EXACT_FLOATS).any():
+            raise BayeslmError(
+                f"Column '{name}' holds its labels as floats that are too large to keep every "
+                "digit, so different labels may have become one. Give it as integers or as text."
+            )
     if unfit := screening.unfit_columns(formula, columns, notes, tallies or {}):
         formula = parse(formula.text, (name for name in formula.dot if name not in unfit))
     return formula, columns.without(unfit)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslm.data import frames, groups, matrix
-from bayeslm.data.columns import Columns
+from bayeslm.data.columns import Columns, label_chooser
 from bayeslm.data.expression import State
 from bayeslm.data.formula import Formula, columns_of, parse
 from bayeslm.data.groups import GroupCoding
@@ -50,6 +50,12 @@ class Encoder:
         """The raw columns that the terms read."""
         return self.parsed.variables
 
+    @property
+    def _only_groups(self) -> set[str]:
+        """The grouping columns that no term reads."""
+        in_terms = columns_of([*self.parsed.atoms, *self.parsed.group_atoms])
+        return set(self.parsed.grouping_columns).difference(in_terms)
+
     def encode(
         self,
         new: Any,
@@ -68,23 +74,24 @@ class Encoder:
         and weights apply: those passed, or the training weights' column if `new` has it. What was
         left out is added to `losses` if that is given, and otherwise warned of.
         """
-        formula, frame = self.parsed, self._frame(new)
+        formula, frame = self.parsed, self.frame(new)
         outcome = columns_of([formula.response]) if response else ()
         if response and y is not None:
             frame = frames.with_column(
                 frame.drop(columns=outcome[0], errors="ignore"), outcome[0], y
             )
         given = self._given({"offset": offset, "trials": trials, "sigma": sigma})
-        if weights is None and self.sources.get("weights") in frame.columns:
-            weights = self.sources["weights"]
+        if response and weights is None and isinstance(column := self.sources.get("weights"), str):
+            frame = frames.with_names(frame, [*formula.variables, column])
+            weights = column if column in frame.columns else None
         if response and weights is not None:
             given["weights"] = weights
         named = named_columns(given)
         needed = [*formula.variables, *columns_of(formula.offsets), *outcome, *named]
+        frame = frames.with_names(frame, needed)
         kinds = {name: self.kinds.get(name, "number") for name in needed}
         # A new group may be named in any way, whatever the old ones were.
-        quantities = columns_of([*formula.atoms, *formula.group_atoms])
-        kinds |= {name: "label" for name in formula.grouping_columns if name not in quantities}
+        kinds |= dict.fromkeys(self._only_groups, "label")
         columns, roles = attach(Columns.gather(frame, needed, kinds, []), given)
         columns, kept, lost = usable(columns, roles)
         if losses is not None:
@@ -104,7 +111,9 @@ class Encoder:
         """Encode usable rows. `X` is every column that their terms give, if that is at hand."""
         formula = self.parsed
         pairs = zip(formula.groups, self.groups, strict=True)
-        grouped = tuple(groups.encode(term, coding, columns, self.state) for term, coding in pairs)
+        grouped = tuple(
+            groups.encode(term, coding, columns, self.state, self.kinds) for term, coding in pairs
+        )
         if not kept.any():
             empty = {role: np.empty(0) for role in [*roles, *["offset"] * len(formula.offsets)]}
             return Rows(
@@ -129,10 +138,13 @@ class Encoder:
             groups=grouped,
         )
 
-    def _frame(self, new: Any) -> pd.DataFrame:
+    def frame(self, new: Any) -> pd.DataFrame:
+        """Return new data as a frame. A file's factors and groups are read as they are written."""
         labelled_row = isinstance(new, pd.Series) and set(self.variables) <= set(new.index)
         if self.inputs is None or frames.has_names(new) or labelled_row:
-            return frames.as_frame(new)
+            labels = {name for name, kind in self.kinds.items() if kind == "label"}
+            labels |= self._only_groups
+            return frames.as_frame(new, label_chooser([*self.variables, *labels], labels))
         return frames.array_frame(new, self.inputs)
 
     def _given(self, passed: dict[str, Any]) -> dict[str, Any]:

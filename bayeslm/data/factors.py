@@ -1,7 +1,6 @@
 """Factors: their levels, and their coding by formulaic's contrasts."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
@@ -10,33 +9,13 @@ import numpy as np
 import pandas as pd
 
 from bayeslm.data import limits
+from bayeslm.data.labels import Level, as_level, positions
 from bayeslm.errors import BayeslmError, listing
 
-type Level = str | int | float | bool
 
-
-def as_level(value: Any) -> Level:
-    """A value that JSON can hold. 4.0 is 4, since one blank cell makes a column of floats."""
-    value = value.item() if isinstance(value, np.number | np.bool_) else value
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
-    return value if isinstance(value, str | int | float) else str(value)
-
-
-def _meaning(level: Level) -> Level:
-    """What stays of a level when a file spells it another way: "01" is 1, and "TRUE" is True."""
-    with suppress(ValueError):
-        return float(level)
-    return {"true": True, "false": False}.get(str(level).lower(), level)
-
-
-def position(value: Any, levels: Sequence[Level]) -> int:
-    """Where `value` is among `levels`, or −1."""
-    level = as_level(value)
-    if level in levels:
-        return levels.index(level)
-    alike = [i for i, known in enumerate(levels) if _meaning(known) == _meaning(level)]
-    return alike[0] if len(alike) == 1 else -1
+def position(value: object, levels: Sequence[Level]) -> int:
+    """Return where `value` is among `levels`, or −1."""
+    return positions([value], levels)[0]
 
 
 def observed_levels(values: Any) -> list[Level]:
@@ -47,7 +26,7 @@ def observed_levels(values: Any) -> list[Level]:
 def level_codes(values: Any, levels: Sequence[Level], name: str, index: pd.Index) -> np.ndarray:
     """Each row's position in `levels`. A value that is none of them is an error."""
     seen, distinct = pd.factorize(values)
-    codes = np.array([position(value, levels) for value in distinct], dtype=np.intp)[seen]
+    codes = np.array(positions(distinct, levels), dtype=np.intp)[seen]
     if (codes < 0).any():
         at = int(codes.argmin())
         raise BayeslmError(

@@ -1,80 +1,67 @@
-"""A folder of Parquet files as one table."""
+"""A folder of Parquet files as one table, read through `pyarrow.dataset`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow.dataset as ds
 
 from bayeslm.data import parquet
+from bayeslm.data.content import reading
 from bayeslm.data.sources import Digest, Source, digest_piece
 from bayeslm.errors import BayeslmError, listing, warn
 
 _PIECE_BLOCKS = 8
-
-
-@dataclass(frozen=True)
-class _Layout:
-    """What to read from each file."""
-
-    types: dict[str, pa.DataType]
-    labels: list[str]  # those of the columns that label the rows
-    categoricals: set[str]
-    size: int  # of a block
-    names: pd.Index
-
-    def frame(self, arrays: list[pa.Array], index: pd.Index) -> pd.DataFrame:
-        batch = pa.record_batch(arrays, list(self.types))
-        floats = all(kind == pa.float64() for kind in self.types.values())
-        if floats and self.categoricals.isdisjoint(self.types):  # Twice as fast.
-            values = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
-            return pd.DataFrame(values, index, self.names, copy=False)
-        frame = batch.to_pandas(use_threads=False).set_axis(index)
-        return parquet.with_categories(frame, self.categoricals)
+# Reading ahead would hold whole row groups in memory.
+_FORMAT = ds.ParquetFileFormat(pre_buffer=False, use_buffered_stream=True, buffer_size=2**16)
 
 
 @dataclass(frozen=True)
 class _Piece:
     """Some row groups of one file."""
 
-    path: Path
-    groups: list[int]
-    keys: dict[str, Any]  # the columns that are not in the file: one value, or a range of them
-    first: int  # the number of its first row in the whole table
+    fragment: ds.ParquetFileFragment
+    rows: pd.RangeIndex  # their labels, unless columns hold those
 
-    def blocks(self, layout: _Layout) -> Iterator[pd.DataFrame]:
-        done, options = 0, {"buffer_size": 2**16, "pre_buffer": False}
-        with parquet.reading(self.path), pq.ParquetFile(self.path, **options) as file:
-            present = set(file.schema_arrow.names)
-            stored = [name for name in layout.types if name in present]
-            for batch in file.iter_batches(layout.size, self.groups, stored, use_threads=False):
-                rows = slice(done, done := done + len(batch))
-                arrays = [
-                    _cast(batch[name] if name in present else self._key(name, rows), kind)
-                    for name, kind in layout.types.items()
-                ]
-                index = pd.RangeIndex(self.first + rows.start, self.first + done, name="row")
-                frame = layout.frame(arrays, index)
-                yield frame.set_index(layout.labels) if layout.labels else frame
-
-    def _key(self, name: str, rows: slice) -> pa.Array:
-        if isinstance(value := self.keys.get(name), range):
-            return pa.array(value[rows])
-        return pa.repeat(value, rows.stop - rows.start)
+    def blocks(self, scan: _Scan) -> Iterator[pd.DataFrame]:
+        done = 0
+        with reading(f"'{self.fragment.path}' as Parquet"):
+            for batch in self.fragment.to_batches(
+                scan.schema, batch_size=scan.size, batch_readahead=0, use_threads=False
+            ):
+                yield scan.frame(batch, self.rows[done : done + len(batch)])
+                done += len(batch)
 
 
-def _cast(column: pa.Array, kind: pa.DataType) -> pa.Array:
-    if column.type == kind:
-        return column
-    if column.null_count == len(column):
-        return pa.nulls(len(column), kind)
-    return column.cast(kind, safe=False)
+@dataclass(frozen=True)
+class _Scan:
+    """What to read from each file. Arrow casts to the schema, and fills in absent columns."""
+
+    schema: pa.Schema
+    size: int  # of a block
+    categoricals: set[str]
+    index: list[str]  # the columns that label the rows
+    names: pd.Index  # what the other columns are to be called
+
+    def frame(self, batch: pa.RecordBatch, rows: pd.Index) -> pd.DataFrame:
+        if set(self.schema.types) == {pa.float64()} and not (self.categoricals or self.index):
+            values = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()  # Twice as fast.
+            return pd.DataFrame(values, rows, self.names, copy=False)
+        frame = parquet.to_frame(batch.replace_schema_metadata(), self.categoricals)
+        if self.index and not all(batch[name].null_count == len(batch) for name in self.index):
+            frame = frame.set_index(self.index)
+        else:
+            frame = frame.drop(columns=self.index).set_axis(rows)
+        return frame.set_axis(self.names, axis=1)
 
 
 class Folder(Source):
@@ -82,53 +69,83 @@ class Folder(Source):
 
     def __init__(self, path: Path):
         paths, root = (_files(path), path) if path.is_dir() else ([path], path.parent)
-        footers = [parquet.Footer.read(file, root) for file in paths]
-        if not (footers := [footer for footer in footers if footer.metadata.num_rows]):
+        keys = _partition_keys(paths, root)
+        dataset = ds.dataset(
+            list(map(str, paths)),
+            schema=keys,
+            format=_FORMAT,
+            partitioning=ds.partitioning(keys, flavor="hive"),
+            partition_base_dir=str(root),
+        )
+        self.files = []
+        for file in dataset.get_fragments():
+            with reading(f"'{file.path}' as Parquet"):
+                if file.metadata.num_rows:
+                    self.files.append(file)
+        if not self.files:
             raise BayeslmError(f"The files in '{path}' have no rows.")
-        self.types = parquet.common_types(footers)
-        self.categoricals = set().union(*(parquet.categoricals(f.schema) for f in footers))
-        labels = [list(footer.labels) for footer in footers]
-        agreed = labels[0] if all(found == labels[0] for found in labels) else []
-        self.labels = [name for name in agreed if not name.startswith("__")]
-        hidden = set().union(*labels)
-        self.header = [name for name in self.types if name not in hidden]
+        schemas = [file.physical_schema for file in self.files]
+        self.types: dict[str, dict[pa.DataType, list[ds.ParquetFileFragment]]] = {}
+        for file, schema in zip(self.files, schemas, strict=True):
+            for column in schema:
+                self.types.setdefault(column.name, {}).setdefault(column.type, []).append(file)
+        # A column that only the folders' names give is a factor, as pandas and Dask read it.
+        only_keys = {key.name: {key.type: self.files} for key in keys if key.name not in self.types}
+        self.types |= only_keys
+        self.categoricals = set(only_keys).union(*map(parquet.categoricals, schemas))
+        indexes = [_index_names(schema) for schema in schemas]
+        agreed = indexes[0] if all(index == indexes[0] for index in indexes) else []
+        self.index = [name for name in agreed if name and not name.startswith("__")]
+        hidden = set().union(*indexes)
+        self.stored = {name: name for name in self.types if name not in hidden}
+        self.header = list(self.stored)
         self.pieces: list[_Piece] = []
         self.rows = 0
-        for footer in footers:
-            self._divide(footer)
+        for file in self.files:
+            self._divide(file)
 
-    def _divide(self, footer: parquet.Footer) -> None:
-        groups, rows, start = [], 0, self.rows
-        for group in range(count := footer.metadata.num_row_groups):
-            groups.append(group)
-            rows += footer.metadata.row_group(group).num_rows
-            if rows >= _PIECE_BLOCKS * self.block_rows or (rows and group == count - 1):
-                ranges = {k: v[self.rows - start :] for k, v in footer.labels.items() if v}
-                self.pieces.append(_Piece(footer.path, groups, footer.keys | ranges, self.rows + 1))
-                self.rows, groups, rows = self.rows + rows, [], 0
+    def _divide(self, file: ds.ParquetFileFragment) -> None:
+        count = file.metadata.num_rows
+        rows = pd.RangeIndex(self.rows + 1, self.rows + count + 1, name="row")
+        for entry in _index_entries(file.physical_schema) if self.index else ():
+            if isinstance(entry, dict):  # pandas stores evenly spaced labels as a range.
+                stored = pd.RangeIndex(entry["start"], entry["stop"], entry["step"])
+                rows = (stored if len(stored) == count else rows).rename(entry["name"])
+        groups, start, end = [], 0, 0
+        for group in file.row_groups:
+            groups.append(group.id)
+            end += group.num_rows
+            if end > start and (end == count or end - start >= _PIECE_BLOCKS * self.block_rows):
+                self.pieces.append(_Piece(file.subset(row_group_ids=groups), rows[start:end]))
+                groups, start = [], end
+        self.rows += count
 
-    def _layout(self, columns: Sequence[str]) -> _Layout:
-        types = {name: self.types[name] for name in (*columns, *self.labels)}
-        for kind in types.values():
-            if isinstance(kind, BayeslmError):
-                raise kind
-        return _Layout(types, self.labels, self.categoricals, self.block_rows, pd.Index(types))
+    def _scan(self, columns: Sequence[str]) -> _Scan:
+        names = [*(self.stored[name] for name in columns), *self.index]
+        schema = pa.schema((name, _common_type(name, self.types.get(name, {}))) for name in names)
+        categoricals = self.categoricals.intersection(names)
+        return _Scan(schema, self.block_rows, categoricals, self.index, pd.Index(columns))
+
+    def renamed(self, names: Mapping[str, str]) -> Source:
+        folder = copy(self)
+        folder.stored = {names.get(name, name): stored for name, stored in self.stored.items()}
+        folder.header = list(folder.stored)
+        return folder
 
     def is_text(self, name: str) -> bool:
-        kind = self.types[name]
-        return isinstance(kind, pa.DataType) and not pa.types.is_primitive(kind)
+        return not all(map(pa.types.is_primitive, self.types[self.stored[name]]))
 
     def blocks(self, columns: Sequence[str]) -> Iterator[pd.DataFrame]:
-        layout = self._layout(columns)
+        scan = self._scan(columns)
         for piece in self.pieces:
-            yield from piece.blocks(layout)
+            yield from piece.blocks(scan)
 
     def total(self, digest: Digest, columns: Sequence[str]) -> Any:
         """On threads, unless `joblib.parallel_config` names another back end."""
         from joblib import Parallel, delayed
 
-        layout = self._layout(columns)
-        tasks = (delayed(_digest)(p, layout, i, digest) for i, p in enumerate(self.pieces))
+        scan = self._scan(columns)
+        tasks = (delayed(_digest)(piece, scan, i, digest) for i, piece in enumerate(self.pieces))
         return reduce(add, Parallel(-1, prefer="threads", return_as="generator")(tasks))
 
     def collect(self, columns: Sequence[str]) -> pd.DataFrame:
@@ -136,17 +153,17 @@ class Folder(Source):
         return super().collect(columns)
 
 
-def _digest(piece: _Piece, layout: _Layout, number: int, digest: Digest) -> Any:
+def _digest(piece: _Piece, scan: _Scan, number: int, digest: Digest) -> Any:
     try:
-        return digest_piece(piece.blocks(layout), number, digest)
+        return digest_piece(piece.blocks(scan), number, digest)
     except BayeslmError as error:
-        if str(piece.path) in str(error):
+        if piece.fragment.path in str(error):
             raise
-        raise BayeslmError(f"{error} That is in '{piece.path}'.") from None
+        raise BayeslmError(f"{error} That is in '{piece.fragment.path}'.") from None
 
 
 def _files(folder: Path) -> list[Path]:
-    """By the writers' convention, a name that starts with . or _ holds no data."""
+    """List the Parquet files. By convention, a name that starts with . or _ holds no data."""
     paths: list[Path] = []
     others: list[Path] = []
     for parent, folders, names in folder.walk(follow_symlinks=True):
@@ -159,3 +176,42 @@ def _files(folder: Path) -> list[Path]:
         names = sorted(str(path.relative_to(folder)) for path in others)
         warn(f"Left out the files in '{folder}' that are not Parquet: {listing(names)}.")
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda m: m[0].zfill(30), str(path)))
+
+
+def _partition_keys(paths: Sequence[Path], root: Path) -> pa.Schema:
+    """Return the columns that names such as year=2024 give. Arrow would read zip=02134 as 2134."""
+    whole: dict[str, bool] = {}
+    for part in (part for path in paths for part in path.relative_to(root).parts[:-1]):
+        key, sign, value = unquote(part).partition("=")
+        if sign:
+            plain = re.fullmatch(r"0|-?[1-9][0-9]{0,17}|__HIVE_DEFAULT_PARTITION__", value)
+            whole[key] = whole.get(key, True) and plain is not None
+    return pa.schema((key, pa.int64() if plain else pa.string()) for key, plain in whole.items())
+
+
+def _index_entries(schema: pa.Schema) -> list[str | dict]:
+    return (schema.pandas_metadata or {}).get("index_columns", [])
+
+
+def _index_names(schema: pa.Schema) -> list[str]:
+    return [entry["name"] if isinstance(entry, dict) else entry for entry in _index_entries(schema)]
+
+
+def _common_type(name: str, files: Mapping[pa.DataType, list[ds.Fragment]]) -> pa.DataType:
+    """Return the type that holds a column in all the `files`, which are listed by their type."""
+
+    def has_values(file: ds.ParquetFileFragment) -> bool:
+        return file.count_rows(filter=ds.field(name).is_valid()) > 0
+
+    def candidates() -> Iterator[list[pa.DataType]]:
+        yield list(files)
+        # pandas writes an empty column as floats, whatever the other files hold.
+        filled = [kind for kind, found in files.items() if any(map(has_values, found))]
+        yield [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in filled]
+
+    for kinds in candidates():
+        with suppress(pa.ArrowTypeError, pa.ArrowInvalid):
+            schemas = [pa.schema([(name, kind)]) for kind in (pa.null(), *kinds)]
+            return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+    held = " and ".join(f"{kind} in '{found[0].path}'" for kind, found in files.items())
+    raise BayeslmError(f"The files do not make one table: column '{name}' is {held}.")

@@ -1,7 +1,7 @@
 """Every accepted form of data, as a pandas frame whose columns are named by strings."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bayeslm.data import limits
+from bayeslm.data.columns import DOUBTS, case_corrections, note_corrections
+from bayeslm.data.options import LabelChooser, Options
 from bayeslm.data.sources import DaskFrame, Source
 from bayeslm.errors import BayeslmError
 
@@ -17,13 +19,20 @@ def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
+def plain_path(data: Any) -> str | None:
+    """Return the path of `data`, if that alone is enough to read it again."""
+    if not is_path(data) or getattr(data, "options", Options()) != Options():
+        return None
+    return None if os.fspath(data) == "-" else os.fspath(data)
+
+
 def source_of(data: Any) -> Source | None:
     """`data` in blocks, if it is a Dask frame, a folder or a Parquet file too large to read."""
     if isinstance(data, Source):
         return data
     if hasattr(type(data), "to_delayed") and hasattr(type(data), "columns"):
         return DaskFrame(data)
-    if not is_path(data) or not os.fspath(data):
+    if not plain_path(data):
         return None
     path = Path(os.path.expanduser(data))
     if os.path.isdir(path) or (os.path.isfile(path) and path.stat().st_size > limits.FILE_BYTES):
@@ -45,27 +54,42 @@ def has_names(data: Any) -> bool:
     return hasattr(data, "schema") or source_of(data) is not None
 
 
-def as_frame(data: Any) -> pd.DataFrame:
-    """A pandas, Polars or Arrow table, a dict of columns, a list of records, a row or a file."""
+def as_frame(data: Any, labels: LabelChooser = lambda header: ()) -> pd.DataFrame:
+    """Convert a pandas, Polars or Arrow table, a dict of columns, records, a row or a file.
+
+    `labels` says which columns of a file are to be kept as they are written.
+    """
     if source := source_of(data):
         return source.collect(source.header)
     if is_path(data):
-        from bayeslm.data.files import read_table
+        from bayeslm.data.files import File
 
-        return read_table(data)
+        return (data if isinstance(data, File) else File(os.fspath(data))).read(labels)
     frame = data if isinstance(data, pd.DataFrame) else _convert(data)
     if frame.columns.inferred_type == "string":
         return frame
     return frame.set_axis([str(name) for name in frame.columns], axis=1)
 
 
+def with_names(frame: pd.DataFrame, names: Collection[str]) -> pd.DataFrame:
+    """Return `frame`, with any column that differs from one of `names` only in case renamed."""
+    corrections = case_corrections(names, frame.columns.tolist())
+    if not corrections:
+        return frame
+    note_corrections(corrections)
+    frame = frame.rename(columns=corrections)
+    if doubts := frame.attrs.get(DOUBTS):
+        frame.attrs[DOUBTS] = {corrections.get(name, name): text for name, text in doubts.items()}
+    return frame
+
+
 def _convert(data: Any) -> pd.DataFrame:
     if hasattr(data, "collect"):
         data = data.collect()
     if hasattr(data, "to_pandas") and hasattr(data, "schema"):
-        from bayeslm.data.parquet import with_categories
+        from bayeslm.data.parquet import to_frame
 
-        return with_categories(data.to_pandas(), set())
+        return to_frame(data.to_arrow() if hasattr(data, "to_arrow") else data)
     if isinstance(data, pd.Series):
         return data.to_frame().T.infer_objects()
     if not (has_names(data) or getattr(getattr(data, "dtype", None), "names", None)):

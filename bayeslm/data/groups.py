@@ -1,5 +1,6 @@
 """Grouping factors: which group each row is in, and the columns whose effects vary by group."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,8 +10,9 @@ import pandas as pd
 from bayeslm.data import matrix
 from bayeslm.data.columns import Columns
 from bayeslm.data.expression import State
-from bayeslm.data.factors import as_level, observed_levels, position
+from bayeslm.data.factors import observed_levels
 from bayeslm.data.formula import GroupTerm
+from bayeslm.data.labels import as_float_level, as_level, positions
 from bayeslm.data.rows import GroupRows
 
 
@@ -58,18 +60,24 @@ def learn(term: GroupTerm, columns: Columns, state: State) -> GroupCoding:
     )
 
 
-def encode(term: GroupTerm, coding: GroupCoding, columns: Columns, state: State) -> GroupRows:
-    """Groups that training did not see are numbered after those that it did."""
+def encode(
+    term: GroupTerm, coding: GroupCoding, columns: Columns, state: State, labelled: Collection[str]
+) -> GroupRows:
+    """Number the rows' groups. Those that training did not see come after those that it did.
+
+    A column that is not among `labelled` held floats in training, and is compared as floats.
+    """
     if not len(columns.index):
         return GroupRows(np.zeros(0, int), np.zeros((0, len(coding.effects))), ())
-    places = [{level: i for i, level in enumerate(levels)} for levels in coding.parts]
     known, found = {cell: i for i, cell in enumerate(coding.cells)}, _combinations(term, columns)
-    numbers, unseen = [], []
-    for combination in found.combinations:
-        cell = tuple(
-            at[level] if level in at else position(level, levels)
-            for at, levels, level in zip(places, coding.parts, combination, strict=True)
+    places = []
+    for k, (name, levels) in enumerate(zip(term.factors, coding.parts, strict=True)):
+        values = [combination[k] for combination in found.combinations]
+        places.append(
+            positions(values if name in labelled else map(as_float_level, values), levels)
         )
+    numbers, unseen = [], []
+    for combination, cell in zip(found.combinations, zip(*places, strict=True), strict=True):
         if cell not in known:
             unseen.append(f"{coding.factor}={':'.join(map(str, combination))}")
         numbers.append(known.get(cell, len(known) + len(unseen) - 1))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslm.data import spelling
-from bayeslm.data.factors import as_level
+from bayeslm.data.labels import as_level
 from bayeslm.errors import BayeslmError
 
 type Kind = Literal["number", "label", "date", "duration"]
@@ -29,13 +29,9 @@ def clean(column: pd.Series, name: str, wanted: Kind | None, notes: list[str]) -
         if wanted in (None, "label"):
             return column.cat.rename_categories(as_level).copy()
         column = column.astype(object)
-    if wanted == "label" and column.dtype == "str":  # As below, without spelling out each row.
-        codes, text = _distinct(column)
-        return pd.Series(text.astype("category").array.take(codes, allow_fill=True), column.index)
-    column = typed(column, name)
     if wanted == "label":
-        text = column if column.dtype == "str" else column.map(as_level, na_action="ignore")
-        return text.astype("category")
+        return _labels(column, name)
+    column = typed(column, name)
     if column.dtype == "str":
         column = _interpret(column, name, wanted, notes)
     if wanted and kind_of(column) != wanted and column.notna().any():
@@ -45,6 +41,20 @@ def clean(column: pd.Series, name: str, wanted: Kind | None, notes: list[str]) -
             f"but has '{column.iloc[at]}' in row {column.index[at]}."
         )
     return column
+
+
+def _labels(column: pd.Series, name: str) -> pd.Series:
+    """Return a categorical. Whole numbers never pass through floats, which would round long ids."""
+    if column.dtype == object:
+        column = column if pd.api.types.infer_dtype(column) == "integer" else typed(column, name)
+    elif column.dtype.kind not in "iu" and column.dtype != "str":
+        column = typed(column, name)
+    if column.dtype == "str":
+        codes, distinct = _distinct(column)
+    else:
+        codes, found = pd.factorize(column)
+        distinct = pd.Series([as_level(value) for value in found], dtype=object)
+    return pd.Series(distinct.astype("category").array.take(codes, allow_fill=True), column.index)
 
 
 def typed(column: pd.Series, name: str) -> pd.Series:
@@ -82,7 +92,10 @@ def _interpret(text: pd.Series, name: str, wanted: Kind | None, notes: list[str]
     if len(found) == 2 and text.str.contains(",").any():
         raise BayeslmError(spelling.ambiguity(name, text))
     if found:
-        notes.append(f"Column '{name}' holds numbers as text, and is read as numbers.")
+        notes.append(
+            f"Column '{name}' holds numbers as text, and is read as numbers. "
+            f"If they are labels, fit it as C({_in_formula(name)})."
+        )
         return pd.Series(next(iter(found.values())), text.index)
     if (truths := spelling.truth_values(text)) is not None:
         return truths
@@ -90,7 +103,7 @@ def _interpret(text: pd.Series, name: str, wanted: Kind | None, notes: list[str]
     distinct = present.dropna().drop_duplicates()
     if spelling.written_as_dates(distinct).mean() > 0.5:
         return _dates(present, name)
-    numeric = max((~np.isnan(spelling.numbers(distinct, mark)) for mark in ".,"), key=np.sum)
+    numeric = ~np.isnan(spelling.best_numbers(distinct))
     if wanted == "number" or numeric.mean() > 0.5 or present.isin(distinct[numeric]).mean() > 0.5:
         raise _stray(distinct, ~numeric, name, "number")
     return text.astype("category")
@@ -112,8 +125,12 @@ def _dates(text: pd.Series, name: str) -> pd.Series:
 
 def _stray(text: pd.Series, stray: np.ndarray, name: str, kind: Kind) -> BayeslmError:
     at = int(stray.argmax())
-    written = name if name.isidentifier() else f"`{name}`"
     return BayeslmError(
         f"Column '{name}' should hold {kind}s, but has '{text.iloc[at]}' in row {text.index[at]}. "
-        f"Correct it or leave the cell empty. If the column holds labels, fit it as C({written})."
+        "Correct it, leave the cell empty, or list it with --missing or read(path, missing=...). "
+        f"If the column holds labels, fit it as C({_in_formula(name)})."
     )
+
+
+def _in_formula(name: str) -> str:
+    return name if name.isidentifier() else f"`{name}`"

@@ -1,6 +1,6 @@
 """Tables that need not fit in memory, and are read a block of rows at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from operator import add
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from bayeslm.data import limits
+from bayeslm.data.columns import case_corrections, note_corrections
 
 type Place = tuple[int, int]  # a block's piece, and its number within the piece
 type Digest = Callable[[pd.DataFrame, Place], Any]  # of one block; two digests can be added
@@ -25,6 +26,15 @@ class Source:
     @property
     def block_rows(self) -> int:
         return max(_BLOCK_CELLS // len(self.header), 1000)
+
+    def with_names(self, names: Iterable[str]) -> Source:
+        """Return the table, with any column that differs from a name only in case renamed."""
+        corrections = case_corrections(names, self.header)
+        note_corrections(corrections)
+        return self.renamed(corrections) if corrections else self
+
+    def renamed(self, names: Mapping[str, str]) -> Source:
+        raise NotImplementedError
 
     def is_text(self, name: str) -> bool:
         """Whether a column may hold text, as far as its type shows."""
@@ -81,6 +91,9 @@ class DaskFrame(Source):
     def __init__(self, frame: Any):
         self.header = [str(name) for name in frame.columns]
         self.frame = frame if self.header == list(frame.columns) else frame.rename(columns=str)
+
+    def renamed(self, names: Mapping[str, str]) -> Source:
+        return DaskFrame(self.frame.rename(columns=names))
 
     def is_text(self, name: str) -> bool:
         return self.frame.dtypes[name].kind in "OU"

@@ -1,13 +1,15 @@
 """Numbers, truth values, dates and missing values as people write them."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from bayeslm.data import labels
 
 # Missing in any column of a file. The second set could be labels, so it counts only among numbers.
 MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", r"\N"}
@@ -22,6 +24,23 @@ _YEAR_LAST = r"\d{1,2}[-/.]\d{1,2}[-/.](\d{4}|\d\d)"
 _MONTH = "(?i:(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
 _MONTH_NAMED = rf"(\d{{1,2}}[- ]{_MONTH}|{_MONTH}\.? \d{{1,2}}),?[- ](\d{{4}}|\d\d)"
 _WORD = re.compile(f"(?!(?i:inf|nan|true|false|{_MONTH}))[A-Za-z]")
+
+
+def missing_words(given: Collection[str] | None) -> Collection[str]:
+    """Return what counts as missing in any column, given what `missing=` lists."""
+    return MISSING if given is None else given
+
+
+def mask_missing(frame: pd.DataFrame, given: Collection[str] | None) -> pd.DataFrame:
+    """Make the `given` values missing, as text and as numbers, so that -99 covers -99.0."""
+    if not given:
+        return frame
+    values = best_numbers(pd.Series(list(given), dtype="str"))
+    listed = [*given, *values[~np.isnan(values)]]
+    for j, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind in "fiuO" and (found := column.isin(listed)).any():
+            frame.isetitem(j, column.mask(found))
+    return frame
 
 
 def without_blanks(text: pd.Series) -> pd.Series:
@@ -52,11 +71,35 @@ def numbers(text: pd.Series, decimal: str) -> np.ndarray:
     return np.where(percent, values / 100, values)
 
 
-def _cast(text: Any) -> np.ndarray:
+def best_numbers(text: pd.Series) -> np.ndarray:
+    """Read text with whichever decimal mark makes more of it numbers."""
+    return min((numbers(text, mark) for mark in ".,"), key=lambda values: np.isnan(values).sum())
+
+
+def could_be_numbers(cells: list[str]) -> np.ndarray:
+    """Return which of some cells are numbers, or stand for a missing one."""
+    text = pd.Series(cells, dtype="str")
+    return ~np.isnan(best_numbers(text)) | without_blanks(text).isna().to_numpy()
+
+
+def is_measurement(first: pd.api.extensions.ExtensionArray) -> bool:
+    """Whether a column's first cells are bare numbers that give no sign of being codes."""
+    text = pc.unique(pa.array(first))
+    text = text.filter(pc.invert(pc.is_in(text, pa.array(MISSING, text.type))))
+    for mark, values in _plain_reading(text).items() if len(text) else ():
+        if labels.numbers_would_alter(text, values):
+            return False
+        # Later rows could bring plot 1.10 after 1.1 to 1.9, or ZIP code 02134 after 35004.
+        widths = pc.unique(pc.binary_length(text)).to_pylist()
+        return len(text) > 20 if mark else len(widths) > 1 or widths[0] < 3
+    return False
+
+
+def _cast(text: pa.Array) -> np.ndarray:
     return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def plain_reading(text: Any) -> dict[str, np.ndarray]:
+def _plain_reading(text: pa.Array) -> dict[str, np.ndarray]:
     """A shortcut for the usual Arrow column: bare numbers, in which no dot could mark thousands."""
     try:
         _cast(text[:100])  # A cast that fails still reads to the end.
@@ -77,7 +120,7 @@ def readings(text: pd.Series, marks: str = ".,") -> dict[str, np.ndarray]:
 
     Two readings mean that it is ambiguous, as 1,234 is. The key is "" where no mark occurs.
     """
-    if "." in marks and (plain := plain_reading(pa.array(text))):
+    if "." in marks and (plain := _plain_reading(pa.array(text.array))):
         return plain
     text = without_blanks(text)
 

@@ -1,9 +1,10 @@
 import io
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from bayeslm.data import limits
+from bayeslm.data import delimited, limits
 from bayeslm.data.design import from_formula
 from bayeslm.data.files import read_table
 from bayeslm.errors import BayeslmError, BayeslmWarning
@@ -30,23 +31,133 @@ def saved(tmp_path):
     ("text", "encoding"),
     [
         (CLEAN, "utf-8-sig"),
-        (CLEAN.replace("\n", "\r\n"), "cp1252"),
+        (CLEAN.replace("\n", "\r\n"), "utf-8"),
+        (CLEAN.replace("\n", "\r"), "utf-8"),
+        (CLEAN.replace(",", "   "), "utf-8"),
+        (CLEAN.replace(",", ", "), "utf-8"),
+        (CLEAN.replace("80,None\n", "80,None\n" + CLEAN.partition("\n")[0]), "utf-8"),
         (CLEAN.replace(",", "\t"), "utf-16"),
         (CLEAN.replace("\n", ",\n\n"), "utf-8"),
         (CLEAN.replace("1250.5", '"$1,250.50"'), "utf-8"),
         ("Sales, by town, 2024\n\n" + CLEAN, "utf-8"),
         (GERMAN.replace("1250", "1.250"), "utf-8"),
         ("sep=;\n" + GERMAN, "utf-8"),
-        ("Verkäufe;;\n;;\n" + GERMAN, "cp1252"),
+        ("Verkäufe;;\n;;\n" + GERMAN, "utf-8"),
     ],
 )
 def test_a_file_as_people_save_it_reads_as_the_clean_one(saved, text, encoding):
     assert read_table(saved(text, encoding)).to_dict("list") == EXPECTED
 
 
-def test_chinese_text_is_decoded(saved):
-    frame = read_table(saved("房价,面积,城市\n1.5,54,北京\n2.5,80,上海\n", "gbk"))
-    assert frame["城市"].tolist() == ["北京", "上海"]
+def towns(names, rows=30):
+    return "town,y\n" + "".join(f"{names[k % len(names)]},{k % 7}.25\n" for k in range(rows))
+
+
+@pytest.mark.parametrize("name", ["A×B", "Å", "20°C", "Boë"])
+@pytest.mark.parametrize("before", [0, 40_000])
+def test_utf_8_is_read_as_utf_8_however_late_it_shows(saved, name, before):
+    assert read_table(saved(towns(["a"], before) + f"{name},1\n")).town.iloc[-1] == name
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", ["Köln", "Zürich", "Genève"]),
+        ("cp1250", ["Łódź", "Kraków", "Gdańsk"]),
+        ("cp1251", ["Москва", "Казань", "Омск"]),
+        ("euc_kr", ["서울", "부산", "대구"]),
+        ("gbk", ["北京", "上海", "广州"]),
+    ],
+)
+def test_another_encoding_is_read_and_named(saved, encoding, names):
+    path = saved(towns(names), encoding)
+    with pytest.warns(BayeslmWarning, match=f"not Unicode.*'{names[0]}'.*--encoding"):
+        assert read_table(path).town.tolist()[:3] == names
+    assert read_table(path, encoding=encoding).town.tolist()[:3] == names
+    with pytest.raises(BayeslmError, match="--encoding"):
+        read_table(path, encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "  x    y\n1.5    7\n 12 -2.5\n",
+        "x\t y\n1.5 \t7\n12 -2.5\n",
+        '"x" "y"\n"2" 1.5 7\n"5" 12 -2.5\n',
+        '"x"\t"y"\n"2"\t1.5\t7\n"5"\t12\t-2.5\n',
+        '"x","y"\n"2",1.5,7\n"5",12,-2.5\n',
+    ],
+)
+def test_white_space_and_the_tables_that_r_writes(saved, text):
+    assert read_table(saved(text))[["x", "y"]].to_dict("list") == {"x": [1.5, 12], "y": [7, -2.5]}
+
+
+def test_spaces_within_a_single_column_do_not_split_it(saved):
+    assert read_table(saved("town\nNew York\nSan Jose\n")).town.tolist() == ["New York", "San Jose"]
+
+
+def test_columns_that_run_together_point_to_the_separator(saved):
+    path = saved("y x\tcar\n" + "".join(f'{k}.5 {k * k}\t"van {k % 2}"\n' for k in range(6)))
+    with pytest.raises(BayeslmError, match="--sep"):
+        from_formula("y ~ x", read_table(path, sep="tab"))
+    assert read_table(path, sep="space").x.tolist() == [0, 1, 4, 9, 16, 25]
+
+
+def test_what_counts_as_missing_can_be_set(saved):
+    path = saved("country,y,z\nNA,-99.0,NA\nZA,2.5,1\n,3,-99\n")
+    assert read_table(path).country.isna().tolist() == [True, False, True]
+    frame = read_table(path, missing=[-99])
+    assert frame.dropna(subset="country").country.tolist() == ["NA", "ZA"]
+    assert (frame.y.dropna().tolist(), frame.z.dropna().tolist()) == ([2.5, 3], [1])
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept"),
+    [
+        ("min,0,5\nmax,1,1\nmedian,2,4\nmean,3,2\n", 4),
+        ("a,1,5\nb,2,1\nc,4,4\nTotaal,7,10\n", 4),
+        ("Total,7,10\na,1,5\nb,2,1\nc,4,4\n", 4),
+        ("a,1,5\nb,2,1\nTotal,3,6\nc,4,4\nd,1,1\nTotal,5,5\n", 6),
+    ],
+)
+def test_a_row_that_may_be_data_or_a_total_is_kept_and_pointed_out(saved, rows, kept):
+    with pytest.warns(BayeslmWarning, match="may hold totals"):
+        assert len(read_table(saved("g,x,y\n" + rows))) == kept
+
+
+def test_a_level_may_be_called_total(saved):
+    assert len(read_table(saved("knee,y\ntotal,4\npartial,2\npartial,9\ntotal,1\n"))) == 4
+
+
+def test_totals_means_and_notes_go_together(saved):
+    text = 'year,y\n2020,"1,000.5"\n2021,2\n2022,5.5\nTotal,"1,008"\nMean,336\n\nSource: a survey\n'
+    with pytest.warns(BayeslmWarning, match="from row 5"):
+        assert read_table(saved(text)).year.tolist() == [2020, 2021, 2022]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text,
+        lambda text: 'A "title\n\n' + text + "\n\n",
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace(",", " "),
+        lambda text: text + "NA,,1.1,35004,a\n",
+        lambda text: text + "\n-,7,1.10,02134,b,\n",
+        lambda text: text + "\n0.5,7,1.10,02134,b\n",
+        lambda text: text + text,
+    ],
+)
+def test_a_large_file_reads_as_a_small_one_does(saved, monkeypatch, change):
+    rng = np.random.default_rng(0)
+    rows = (
+        f"{rng.normal()!r},{k * k},1.{1 + k // 50},{35004 + k},{'ab'[k % 2]}\n" for k in range(600)
+    )
+    path = saved(change("x,n,plot,zip,g\n" + "".join(rows)))
+    small = read_table(path)
+    monkeypatch.setattr(delimited, "_LARGE_BYTES", 0)
+    pd.testing.assert_frame_equal(read_table(path), small, check_exact=True)
+    assert small["plot"].nunique() == 12
 
 
 def test_standard_input_is_read(monkeypatch):
@@ -98,6 +209,9 @@ def test_row_labels_without_a_name_do_not_shift_the_columns(saved):
         ("", "nothing in"),
         ("1,2\n3,4\n", "--header"),
         ("y,x\n1,2\n3,4,5\n6,7\n", "Row 3 .* more fields"),
+        ("y,x\n7,2,5\n3,4,5\n", "Row 2 .* more fields"),
+        ("y x z\n1 2 3\n4 5\n6 7 8\n9 1 2\n", "Row 3 .* fewer fields"),
+        ('y,x\n1,"a\n2,b\n', "quote is left open"),
         ("y,x\n1,2\n3,a\0b\n", "NUL"),
         ("PAR1 cut short", "as Parquet"),
         ("PK\x03\x04 cut short", "as a workbook"),

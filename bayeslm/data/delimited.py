@@ -1,0 +1,128 @@
+"""Delimited text. chardet names the encoding, CleverCSV finds the separator, and pandas parses."""
+
+import csv
+import io
+import re
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+
+import pandas as pd
+
+from bayeslm.data import layout, spelling
+from bayeslm.data.content import Content, chunks, reading
+from bayeslm.data.options import LabelChooser, Options, advice
+from bayeslm.errors import BayeslmError, warn
+
+_HEAD_ROWS = 200
+_LARGE_BYTES = 2_000_000  # A smaller file is read wholly as text, in a few hundredths of a second.
+_SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", r"\s+": " "}
+
+
+def read(file: Content, options: Options, labels: LabelChooser) -> pd.DataFrame:
+    encoding = options.encoding or _encoding(file)
+    subject = f"{file.name} as {encoding} text, whose encoding can be given {advice('encoding')}"
+    with reading(subject), io.TextIOWrapper(file.open(), encoding) as stream:
+        lines = list(islice(stream, _HEAD_ROWS))
+        size = stream.buffer.seek(0, io.SEEK_END)
+    if not "".join(lines).strip():
+        raise BayeslmError(f"There is nothing in {file.name}.")
+    with reading(file.name):
+        sep = _SEPARATOR_NAMES.get(options.sep or "", options.sep) or _separator(lines)
+        if len(sep) != 1:
+            raise BayeslmError(f"The separator is one character, 'tab' or 'space', not '{sep}'.")
+        spaced = (line.replace("\t", " ").strip() for line in lines) if sep == " " else lines
+        width = max(map(len, csv.reader(spaced, delimiter=sep, skipinitialspace=True)))
+    parse = partial(_parse, file, encoding, sep)
+    sheet = partial(layout.Sheet, file.name, options, sep, lines[-1].startswith('"'))
+    # The spare column takes a stray separator at the end of a later line.
+    as_text = partial(parse, width + 1, dtype="str", na_filter=False)
+
+    if size > _LARGE_BYTES and len(lines) == _HEAD_ROWS and options.decimal != ",":
+        head = sheet(as_text(nrows=_HEAD_ROWS))
+        if (body := _with_measurements(head, labels, partial(parse, width))) is not None:
+            return head.table(labels, body)
+    return sheet(as_text()).table(labels)
+
+
+def _encoding(file: Content) -> str:
+    import chardet
+
+    # Plain ASCII says nothing about the encoding, so chardet is given the first part that is not.
+    with file.open() as stream:
+        sample = next((c for c in chunks(stream) if not c.isascii() or b"\0" in c), b"")
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(sample, encoding_era=era, max_bytes=2**18, prefer_superset=True)
+    if (encoding := found["encoding"]) is None:
+        raise BayeslmError(
+            f"{file.name} is in no format that bayeslm reads, or is damaged, as by NUL bytes. "
+            f"If it is text, name its encoding {advice('encoding')}."
+        )
+    word = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", sample.decode(encoding, "replace"))
+    if word and not encoding.lower().startswith("utf"):
+        warn(
+            f"{file.name} is not Unicode, and was read as {encoding}, which gives '{word[0]}'. "
+            f"If that is wrong, name the encoding {advice('encoding')}."
+        )
+    return encoding
+
+
+def _separator(lines: list[str]) -> str:
+    from clevercsv import Detector
+
+    sample = "".join(lines)[: max(4000, sum(map(len, lines[:5])))].replace("\0", "")
+    # Beneath a heading of one word, the spaces in "New York" do not separate columns.
+    candidates = ",;\t| " if " " in sample.strip().partition("\n")[0] else ",;\t|"
+    dialect = Detector().detect(sample, delimiters=list(candidates))
+    return (dialect and dialect.delimiter) or ","
+
+
+def _parse(file: Content, encoding: str, sep: str, width: int, **keywords: object) -> pd.DataFrame:
+    """Return a row for each record, blank ones included, so that rows keep their numbers."""
+    try:
+        return pd.read_csv(
+            file.source,
+            sep=r"\s+" if sep == " " else sep,
+            encoding=encoding,
+            compression=None,
+            header=None,
+            names=range(width),
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            **keywords,
+        )
+    except UnicodeError as error:
+        raise BayeslmError(
+            f"Cannot read {file.name} as {encoding}: {error}. "
+            f"Name its encoding {advice('encoding')}."
+        ) from None
+    except pd.errors.ParserError as error:
+        raise BayeslmError(
+            f"Cannot read {file.name}: a quote is left open, or a line has more fields than the "
+            f"header has names. {str(error).strip()}"
+        ) from None
+
+
+def _with_measurements(
+    head: layout.Sheet, labels: LabelChooser, parse: partial[pd.DataFrame]
+) -> pd.DataFrame | None:
+    """Parse the rows beneath the header, with the plain measurements straight into numbers.
+
+    That is ten times as fast as going through text. Return None if those columns turn out to hold
+    anything but numbers and gaps, or if a row has nothing else to show that it is not blank.
+    """
+    names, cells = head.names(head.body), head.body.columns
+    chosen = labels(list(names.values()))
+    plain = [j for j, n in names.items() if n not in chosen and spelling.is_measurement(cells[j])]
+    types = dict.fromkeys(range(len(cells)), "str") | dict.fromkeys(plain, "float64")
+    gaps = dict.fromkeys(plain, ("", *spelling.missing_words(head.options.missing)))
+    parse = partial(parse, skiprows=head.header, dtype=types, keep_default_na=False)
+    # Looking for gaps costs a fifth of the time, so it is left until the parser meets one.
+    for keywords in ({"na_filter": False}, {"na_values": gaps}):
+        with suppress(ValueError):
+            body = parse(**keywords)
+            last = body.last_valid_index()
+            if "na_values" in keywords and body.loc[:last].isna().all(axis=1).any():
+                return None
+            return body
+    return None

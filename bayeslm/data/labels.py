@@ -1,0 +1,113 @@
+"""Labels that look like numbers: how they are kept, and how a new value finds its level."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bayeslm.errors import BayeslmError, listing
+
+type Level = str | int | float | bool
+
+EXACT_FLOATS = 2**53  # From here on, a float cannot hold every whole number.
+_NEEDLESS_POINT = re.compile(r"(?<=\d)\.0+$")
+
+
+def as_level(value: object) -> Level:
+    """Return a value that JSON can hold. 4.0 is 4, since one blank makes a column of floats."""
+    value = value.item() if isinstance(value, np.number | np.bool_) else value
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value if isinstance(value, str | int | float) else str(value)
+
+
+def as_float_level(value: Level) -> Level:
+    """Return the level that `value` would be in a column of floats, if it is a number."""
+    with suppress(ValueError):
+        return as_level(float(value))
+    return value
+
+
+def numbers_would_alter(distinct: pa.Array, numbers: np.ndarray) -> bool:
+    """Whether some text could be codes that their `numbers` would shorten or merge.
+
+    That is so for a leading zero (02134), for more digits than a float holds, and for two
+    spellings of one number (1.1 and 1.10).
+    """
+    known = np.isfinite(numbers)
+    text = distinct.filter(known)
+    if pc.any(pc.starts_with(text, "-")).as_py() and (numbers[known] % 1 > 0).any():
+        return False  # Codes are not negative fractions.
+    if pc.any(pc.match_substring_regex(text, r"^0\d|^-?\d{16,}$")).as_py():
+        return True
+    # Only a value that ends in a needless zero can be a second spelling.
+    padded = pc.and_(pc.ends_with(text, "0"), pc.match_substring(text, "."))
+    suspects = numbers[known][np.asarray(padded, bool)]
+    alike = numbers[np.isin(numbers, suspects[suspects != 0])]
+    return len(np.unique(alike)) < len(alike)
+
+
+def of_numerals(distinct: pd.Series, numbers: np.ndarray) -> pd.Categorical:
+    """Return text as a categorical, in the order of the `numbers` that it spells."""
+    known = ~np.isnan(numbers)
+    in_order = sorted(zip(numbers[known], distinct[known], strict=True))
+    return pd.Categorical(distinct.where(known), [text for _, text in in_order])
+
+
+def as_integers(column: pd.Series) -> pd.Series:
+    """Return a file's labels as integers, if that loses nothing but a final ".0"."""
+    if column.dtype != "category" or column.cat.categories.dtype != "str":
+        return column
+    if not column.cat.categories.str.fullmatch(r"(0|-?[1-9][0-9]*)(\.0+)?").all():
+        return column
+    integers = [int(_NEEDLESS_POINT.sub("", text)) for text in column.cat.categories]
+    return column.cat.rename_categories(integers) if pd.Index(integers).is_unique else column
+
+
+def positions(values: Iterable[object], levels: Sequence[Level]) -> list[int]:
+    """Return where each value is among `levels`, or −1 if it is none of them.
+
+    A value that is not a level exactly may be one in another form: 3 is "3" and "03", and "TRUE"
+    is True. Text does not match other text in that way, so that "1.10" is not "1.1", except that
+    "3.0" is "3". A value that could be either of two levels is an error.
+    """
+    exact = {level: i for i, level in enumerate(levels)}
+    by_meaning: dict[Level, list[Level]] = defaultdict(list)
+    found = []
+    for value in map(as_level, values):
+        if value in exact:
+            found.append(exact[value])
+            continue
+        if not by_meaning:
+            for level in levels:
+                by_meaning[_meaning(level)].append(level)
+        alike = [level for level in by_meaning.get(_meaning(value), []) if _same(value, level)]
+        if len(alike) > 1:
+            raise BayeslmError(
+                f"The value {value!r} could be any of the levels {listing(alike)}. Give it as "
+                "text, written as the level is. For a file, use read(path, labels=[column])."
+            )
+        found.append(exact[alike[0]] if alike else -1)
+    return found
+
+
+def _meaning(level: Level) -> Level:
+    if not isinstance(level, str):
+        return level
+    with suppress(ValueError):
+        return int(_NEEDLESS_POINT.sub("", level))
+    with suppress(ValueError):
+        return float(level)
+    return {"true": True, "false": False}.get(level.lower(), level)
+
+
+def _same(value: Level, level: Level) -> bool:
+    """Whether two values of one meaning are the same label."""
+    if isinstance(value, str) and isinstance(level, str):
+        return _NEEDLESS_POINT.sub("", value).lower() == _NEEDLESS_POINT.sub("", level).lower()
+    return True
