@@ -17,6 +17,7 @@ from bayeslm.data.factors import observed_levels
 from bayeslm.data.formula import Formula, columns_of, parse
 from bayeslm.data.kinds import Kind
 from bayeslm.data.labels import EXACT_FLOATS, as_integers
+from bayeslm.data.repeats import Repeats, unused_repeats
 from bayeslm.data.response import Response
 from bayeslm.data.rows import Rows, attach, named_columns, usable
 from bayeslm.data.sources import Source
@@ -50,6 +51,7 @@ class Design:
     notes: tuple[str, ...]  # what was left out or converted
     arrays: dict[str, np.ndarray]  # the weights, offset and trials that were given as arrays
     whole: Whole | None = None
+    repeats: tuple[Repeats, ...] = ()  # unused columns whose values repeat; not in a saved fit
 
     @property
     def fitted_rows(self) -> Rows:
@@ -163,7 +165,9 @@ def _design(
         if source is None
     }
     source = frames.plain_path(data)
-    return Design(encoder, rows, columns.without(arrays).frame(), source, tuple(notes), values)
+    used = columns.without(arrays).frame()
+    repeats = unused_repeats(frame, used.columns, kept)
+    return Design(encoder, rows, used, source, tuple(notes), values, repeats=repeats)
 
 
 def outline_of(text: str) -> Formula:
