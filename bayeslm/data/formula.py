@@ -36,6 +36,14 @@ class GroupTerm:
 
     effects: Formula
     factors: tuple[str, ...]
+    independent: bool = False  # written with ||, so that no two of its columns are correlated
+    column: int | None = None  # the one column of `effects` that it keeps, once it has been split
+
+    def split(self, width: int) -> tuple[GroupTerm, ...]:
+        """Return a term for each of its `width` columns if they are independent, or else itself."""
+        if not self.independent or self.column is not None or width == 0:
+            return (self,)
+        return tuple(replace(self, column=column) for column in range(width))
 
 
 @dataclass(frozen=True)
