@@ -1,10 +1,13 @@
 VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
-# The first interpreter that is new enough, on the PATH or under pyenv. `make PYTHON=...` overrides.
-CANDIDATES = python3 python3.12 python3.13 python3.14 python \
-	$(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/3.*/bin/python)
-NEW_ENOUGH := import sys, ensurepip; sys.exit(sys.version_info < (3, 12))
+VERSION := $(shell cat .python-version)
+# The first interpreter of that version: on the PATH, under pyenv, or known to uv.
+# `make PYTHON=...` overrides.
+CANDIDATES = python$(VERSION) python3 python \
+	$(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/$(VERSION)*/bin/python) \
+	$(shell uv python find --system $(VERSION) 2>/dev/null)
+IS_VERSION := import sys, ensurepip; sys.exit(not sys.version.startswith("$(VERSION)."))
 
 .PHONY: demo test proofs lint reports site benchmark
 
@@ -32,16 +35,20 @@ site: $(READY)
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks.sampling
 
-$(BIN)/python:
+# An environment that another version of Python made is replaced.
+$(VENV)/.python-$(VERSION):
 	@for python in $(or $(PYTHON),$(CANDIDATES)); do \
-		if "$$python" -c '$(NEW_ENOUGH)' 2>/dev/null; then \
-			echo "Creating $(VENV) with $$python"; exec "$$python" -m venv $(VENV); \
+		if "$$python" -c '$(IS_VERSION)' 2>/dev/null; then \
+			$(BIN)/python -c '$(IS_VERSION)' 2>/dev/null && exec touch $@; \
+			echo "Creating $(VENV) with $$python"; \
+			"$$python" -m venv --clear $(VENV) && touch $@; exit; \
 		fi; \
 	done; \
-	echo "bayeslm needs Python 3.12 or later, with its venv module, and none was found." >&2; \
-	echo "Install one, or name it: make PYTHON=/path/to/python3.12" >&2; exit 1
+	echo "bayeslm needs Python $(VERSION) with its venv module, and none was found." >&2; \
+	echo "Install it with 'uv python install $(VERSION)' or 'pyenv install $(VERSION)'," >&2; \
+	echo "or name it: make PYTHON=/path/to/python$(VERSION)" >&2; exit 1
 
-$(READY): pyproject.toml constraints.txt | $(BIN)/python
+$(READY): pyproject.toml constraints.txt $(VENV)/.python-$(VERSION)
 	$(BIN)/python -m ensurepip >/dev/null
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@

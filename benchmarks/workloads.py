@@ -135,20 +135,27 @@ def glm(
     signal = 0.5 if family in ("bernoulli", "student_t") else 0.2
     data = partial(synthetic, *shape, family, link, signal, intercept)
     return Workload(
-        f"{title}, {shape[0]:,} × {shape[1]:,}", data, prior or blm.Normal(1), goal, family, link
+        f"{title}, {shape[0]:,} × {shape[1]:,}",
+        data,
+        prior or blm.Normal(scale=1),
+        goal,
+        family,
+        link,
     )
 
 
 WORKLOADS = {
-    "normal": Workload("Normal(scale=10), diabetes, 442 × 10", diabetes, blm.Normal(10), 100),
-    "laplace": Workload("Laplace(scale=10), diabetes, 442 × 10", diabetes, blm.Laplace(10), 30),
+    "normal": Workload("Normal(scale=10), diabetes, 442 × 10", diabetes, blm.Normal(scale=10), 100),
+    "laplace": Workload(
+        "Laplace(scale=10), diabetes, 442 × 10", diabetes, blm.Laplace(scale=10), 30
+    ),
     "tall": Workload(
-        "Laplace(scale=1), 20,000 × 50", partial(synthetic, 20_000, 50), blm.Laplace(1), 50
+        "Laplace(scale=1), 20,000 × 50", partial(synthetic, 20_000, 50), blm.Laplace(scale=1), 50
     ),
     "wide": Workload(
         "Laplace(scale=0.05), 200 × 1,000",
         partial(synthetic, 200, 1000),
-        blm.Laplace(0.05),
+        blm.Laplace(scale=0.05),
         40,
         sigma2=_AWAY_FROM_ZERO,
     ),
@@ -159,7 +166,7 @@ WORKLOADS = {
         20,
         sigma2=_AWAY_FROM_ZERO,
     ),
-    "groups": Workload("(1 \\| g), 20,000 × 8 in 500 groups", grouped, blm.Normal(1), 20),
+    "groups": Workload("(1 \\| g), 20,000 × 8 in 500 groups", grouped, blm.Normal(scale=1), 20),
     "logistic": glm("Logistic", "bernoulli", 30),
     "poisson": glm("Poisson", "poisson", 20),
     "probit": glm("Probit", "bernoulli", link="probit"),
@@ -169,17 +176,19 @@ WORKLOADS = {
     "gamma": glm("Gamma", "gamma"),
     "student_t": glm("Student t", "student_t"),
     "gaussian_log": glm("Gaussian, log link", "gaussian", link="log", intercept=1),
-    "logistic_laplace": glm("Logistic, Laplace(scale=0.1)", "bernoulli", prior=blm.Laplace(0.1)),
+    "logistic_laplace": glm(
+        "Logistic, Laplace(scale=0.1)", "bernoulli", prior=blm.Laplace(scale=0.1)
+    ),
     "rare": glm("Logistic, 1% events", "bernoulli", intercept=-5.3),
     "logistic_wide": glm("Logistic", "bernoulli", shape=(100, 300)),
     "laplace_wide": glm(
-        "Logistic, Laplace(scale=0.1)", "bernoulli", shape=(100, 300), prior=blm.Laplace(0.1)
+        "Logistic, Laplace(scale=0.1)", "bernoulli", shape=(100, 300), prior=blm.Laplace(scale=0.1)
     ),
     "poisson_wide": glm(
         "Poisson, Normal(scale=0.1)",
         "poisson",
         shape=(100, 300),
-        prior=blm.Normal(0.1),
+        prior=blm.Normal(scale=0.1),
         intercept=1,
     ),
 }

@@ -50,10 +50,10 @@ def groupings(design: Design, problem: Problem, priors: Priors) -> tuple[Groupin
         for effect, values in zip(coding.effects, rows.values.T, strict=True):
             if not values.any():
                 raise BayeslmError(f"'{effect}' is 0 in every row, so its effect cannot vary.")
-            default = StudentT(3, problem.eta_unit / float(np.sqrt(np.mean(values**2))))
+            default = StudentT(3, scale=problem.eta_unit / float(np.sqrt(np.mean(values**2))))
             prior = given.get(term_key(f"{effect}|{coding.factor}"), priors.group_sd or default)
             if not require(prior, f"The prior of sd({effect}|{coding.factor})", "noise").proper:
-                raise BayeslmError("A group sd needs a proper prior, such as StudentT(3, scale).")
+                raise BayeslmError("A group sd needs a proper prior, such as StudentT(3, scale=1).")
             sds.append(Positive(prior))
         found.append(Grouping(rows.codes, rows.values, count, tuple(sds)))
     return tuple(found)

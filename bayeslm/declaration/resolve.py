@@ -119,7 +119,9 @@ def _noise(priors: Priors, problem: Problem) -> float | Positive:
         return 1.0
     if priors.sigma is None and priors.sigma2 is None:
         # Flat near zero, so it does not bias a σ that is far below sd(y).
-        return Positive(StudentT(3, problem.null_nuisance[0])) if problem.family.noise else 1.0
+        return (
+            Positive(StudentT(3, scale=problem.null_nuisance[0])) if problem.family.noise else 1.0
+        )
     if not problem.family.noise:
         raise BayeslmError(
             f"The {problem.family.name} family has no σ: leave sigma and sigma2 out."

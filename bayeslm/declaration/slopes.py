@@ -113,7 +113,7 @@ def _given(
         if problem.family.binary:
             # If the classes separate, each flat prior makes the evidence grow with the scale.
             df = max(df, flat + 2)
-        scale = Positive(StudentT(df, size / float(np.sqrt(np.mean((sd / unit) ** 2)))))
+        scale = Positive(StudentT(df, scale=size / float(np.sqrt(np.mean((sd / unit) ** 2)))))
     scaling = "standardised" if standardised else "raw"
     role = Role("shared" if term is None else "term", term, scaling, default)
     return Block(prior, columns + problem.has_intercept, unit, scale), role

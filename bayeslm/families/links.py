@@ -124,6 +124,12 @@ class Log(BaseLink):
 class Logit(BaseLink):
     name, ratio = "logit", "odds"
 
+    def mean(self, eta: Any) -> Any:
+        if _functions(eta) is not _NUMPY:
+            return super().mean(eta)
+        with np.errstate(over="ignore"):  # This is several times as fast as SciPy's expit.
+            return 1 / (1 + np.exp(-eta))
+
     def log_mean(self, eta: Any) -> Any:
         return _functions(eta).log_expit(eta)
 
@@ -142,6 +148,9 @@ class Logit(BaseLink):
 
 class Probit(BaseLink):
     name = "probit"
+
+    def mean(self, eta: Any) -> Any:
+        return special.ndtr(eta) if _functions(eta) is _NUMPY else super().mean(eta)
 
     def log_mean(self, eta: Any) -> Any:
         return _functions(eta).log_ndtr(eta)

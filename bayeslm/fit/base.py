@@ -17,7 +17,7 @@ from bayeslm.results.map_gap import MapGap, map_gap
 from bayeslm.results.posterior import Outline, SamplerInfo, to_tree
 from bayeslm.results.prediction import NewRows, Predictor
 from bayeslm.results.predictive import Predictive
-from bayeslm.results.summary import summarise
+from bayeslm.results.summary import exponentiated, summarise
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -69,12 +69,37 @@ class FitBase(Shown):
             return np.full(len(self.names), np.nan)
         return self.model.find_map().parameters
 
-    def summary(self, prob: float = 0.95) -> Table:
-        """A row for each coefficient, then σ and any learned scale. Intervals are equal-tailed."""
+    def summary(self, prob: float = 0.95, *, exp: bool = False) -> Table:
+        """Summarise the posterior of each coefficient, then of σ and the other parameters.
+
+        Parameters
+        ----------
+        prob : float
+            The probability of the equal-tailed interval.
+        exp : bool
+            Give the coefficients' rows as exp(coefficient), such as odds ratios or rate ratios.
+            The other rows do not change.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The MAP, the posterior's mean, sd, median and interval, and the diagnostics.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> data = blm.datasets.load("diabetes")
+        >>> fit = blm.Model("log(y) ~ bmi", data).sample(seed=1)
+        >>> round(float(fit.summary(exp=True).loc["bmi", "median"]), 2)
+        1.07
+        """
         if prob not in self._summaries:
             table = summarise(self.samples.parameters(), self.names, prob)
             table.insert(0, "map", self.map_values)
             self._summaries[prob] = table.join(self.diagnose().table)
+        if exp:
+            ratio = self.predictor.expectation.ratio
+            return exponentiated(self._summaries[prob], self.samples, ratio, prob)
         return self._summaries[prob].copy()
 
     def diagnose(self) -> Diagnosis:

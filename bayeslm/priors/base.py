@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import MISSING, dataclass, fields
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -39,6 +39,15 @@ class Prior:
     """Roughly the standard deviation of z."""
     draw_variance: ClassVar[Callable[..., float] | None] = None
     """For a scale mixture z ~ N(0, ψ): `(z, shape, rng) -> ψ`, a draw of ψ given z."""
+
+    def __new__(cls, *arguments: float, **keywords: float | None) -> Self:
+        if len(arguments) > len(cls.__match_args__) and hasattr(cls, "loc"):
+            example = ", ".join(f"{name}=..." for name in (*cls.__match_args__, "loc", "scale"))
+            raise BayeslmError(
+                "Libraries disagree on whether the location or the scale comes first, so name "
+                f"them: {cls.__name__}({example})."
+            )
+        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -135,7 +144,7 @@ class Prior:
         return f"{type(self).__name__}({loc}, {scale})"
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class PenaltyPrior(Prior):
     """Density ∝ exp(−|z|^q / q). The mode minimises RSS + λ·Σ|β|^q with λ = 2σ² / (q·scale^q)."""
 

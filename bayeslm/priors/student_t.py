@@ -1,6 +1,6 @@
 """Student's t prior."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ class StudentT(Prior):
     """
 
     df: float
+    _: KW_ONLY
     scale: float | None = None
     loc: float = 0.0
 

@@ -20,7 +20,9 @@ def joint_scores(shape, replications, draw=None, **keywords):
     X, rng, changes = synthetic(*shape)[0], np.random.default_rng(0), []
     trials = rng.integers(1, 4, len(X))
     keywords |= {"trials": trials, "offset": rng.normal(size=len(X)), "family": "binomial"}
-    model = blm.Model.from_arrays(X, np.arange(len(X)) % 2, intercept=blm.Normal(2), **keywords)
+    model = blm.Model.from_arrays(
+        X, np.arange(len(X)) % 2, intercept=blm.Normal(scale=2), **keywords
+    )
     problem = model.declaration.problem
     prior = Positive(blm.Normal(scale=0.3))
     blocks = (
@@ -148,7 +150,10 @@ def test_heavy_tails_on_a_column_that_splits_the_classes_leave_no_posterior(form
 @pytest.mark.filterwarnings("ignore::bayeslm.BayeslmWarning")
 @pytest.mark.parametrize(
     "keywords",
-    [{"prior": blm.Horseshoe(slab=2)}, {"prior": blm.Horseshoe(), "intercept": blm.Normal(5)}],
+    [
+        {"prior": blm.Horseshoe(slab=2)},
+        {"prior": blm.Horseshoe(), "intercept": blm.Normal(scale=5)},
+    ],
     ids=["slab", "intercept"],
 )
 def test_the_advised_priors_give_one(keywords):

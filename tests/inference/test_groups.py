@@ -236,7 +236,7 @@ def test_memory_is_linear_in_rows_and_groups():
         ("y ~ (1 | a) + (x | a)", {}, "twice"),
         ("y ~ (1 | x)", {}, "cannot be told from the noise"),
         ("y ~ (1 | a)", {"group_sd": blm.Jeffreys()}, "proper prior"),
-        ("y ~ (1 | a)", {"term_priors": {"1|b": blm.Normal(1)}}, "Did you mean '1|a'"),
+        ("y ~ (1 | a)", {"term_priors": {"1|b": blm.Normal(scale=1)}}, "Did you mean '1|a'"),
         ("y ~ w", {"sigma": "x"}, "must be positive, but 'x'"),
     ],
 )
@@ -256,7 +256,11 @@ def test_agreement_with_nuts():
 @pytest.mark.proof
 @pytest.mark.parametrize("planted", [False, True])
 def test_calibration_and_a_planted_bug(planted, monkeypatch):
-    priors = {"prior": blm.Normal(1), "sigma2": blm.InverseGamma(3, 2), "group_sd": blm.Normal(1)}
+    priors = {
+        "prior": blm.Normal(scale=1),
+        "sigma2": blm.InverseGamma(3, 2),
+        "group_sd": blm.Normal(scale=1),
+    }
     model = blm.Model("y ~ x + (1 | a)", table(20), **priors)
     if planted:  # The Jacobian of log sd, twice.
         right = Grouping.log_prior

@@ -45,11 +45,11 @@ def test_which_levels_get_steps_of_their_own():
         found = levels.lopsided_levels(lopsided(**keywords).declaration.problem)
         return [each.places.tolist() for each in found]
 
-    assert places() == places(intercept=blm.Normal(3)) == [[0, 1]]
+    assert places() == places(intercept=blm.Normal(scale=3)) == [[0, 1]]
     assert places(prior=blm.Horseshoe(slab=2)) == places(prior=blm.Laplace()) == []
     assert places(prior=blm.StudentT(0.2, scale=1)) == []
     # This intercept's prior is at the column means, so it could not go along freely.
-    assert places(intercept=blm.Normal(3), standardize=True) == []
+    assert places(intercept=blm.Normal(scale=3), standardize=True) == []
 
 
 def test_columns_that_share_rows_move_in_turn():

@@ -46,7 +46,9 @@ def test_moments_known_by_hand():
     def sample(**keywords):
         return blm.Model("y ~ .", orthogonal(), **keywords).sample(draws=20_000, seed=1).samples
 
-    ridge, lasso = (sample(prior=p, sigma=1) for p in (blm.Normal(0.5), blm.Laplace(0.25)))
+    ridge, lasso = (
+        sample(prior=p, sigma=1) for p in (blm.Normal(scale=0.5), blm.Laplace(scale=0.25))
+    )
     flat = sample(prior=blm.Flat(), sigma2=blm.InverseGamma(2, 1))
     scores = [
         z_score(ridge.beta[..., 2], 1 / 6),

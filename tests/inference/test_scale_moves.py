@@ -34,11 +34,11 @@ def grouped(family, prior):
         data,
         family=family,
         prior=prior,
-        intercept=blm.Normal(1),
-        group_sd=blm.Normal(0.7),
+        intercept=blm.Normal(scale=1),
+        group_sd=blm.Normal(scale=0.7),
         **noise,
     )
-    problem, learned = model.declaration.problem, Positive(blm.Normal(0.5))
+    problem, learned = model.declaration.problem, Positive(blm.Normal(scale=0.5))
     blocks = [
         replace(b, scale=learned) if isinstance(b.scale, Positive) else b for b in problem.blocks
     ]

@@ -42,7 +42,12 @@ def test_the_samplers_are_calibrated_warm_up_included(prior, shape):
 def test_a_generalised_model_is_calibrated():
     X, y, keywords = generalised("bernoulli", "logit", 60, 2)
     model = blm.Model.from_arrays(
-        X, y, prior=blm.Normal(0.5), intercept=blm.Normal(1), standardize=True, **keywords
+        X,
+        y,
+        prior=blm.Normal(scale=0.5),
+        intercept=blm.Normal(scale=1),
+        standardize=True,
+        **keywords,
     )
     assert model.calibrate().ok
 
