@@ -26,13 +26,15 @@ class Grid:
 
     @classmethod
     def of(cls, cells: pd.DataFrame, first_row: int) -> Grid:
-        columns = [
-            pd.array(pc.utf8_trim_whitespace(pa.array(c.array).fill_null("")), "str")
-            if c.dtype == "str"
-            else np.asarray(c.array)
-            for _, c in cells.items()
-        ]
-        filled = [~np.isnan(c) if isinstance(c, np.ndarray) else c != "" for c in columns]
+        columns, filled = [], []
+        for _, column in cells.items():
+            if isinstance(column.dtype, pd.StringDtype):
+                text = pc.utf8_trim_whitespace(pa.array(column.array).fill_null(""))
+                columns.append(pd.arrays.ArrowStringArray(text, dtype=column.dtype))
+                filled.append(np.asarray(pc.binary_length(text)) > 0)
+            else:
+                columns.append(np.asarray(column.array))
+                filled.append(~np.isnan(columns[-1]))
         rows = pd.RangeIndex(first_row, first_row + len(cells), name="row")
         return cls(columns, np.array(filled, bool).reshape(len(columns), len(cells)), rows)
 
@@ -63,7 +65,7 @@ def typed(
     columns, doubts = {}, {}
     for j in names.keys() - texts.keys():
         columns[j] = _whole_if_possible(body.columns[j])
-        if "." not in shown and (columns[j] % 1 > 0).any():
+        if "." not in shown and (columns[j][:200] % 1 > 0).any():
             shown.add(".")
     for j, (codes, text) in texts.items():
         if (damaged := text.str.contains("\0", regex=False).to_numpy()).any():
@@ -81,11 +83,13 @@ def typed(
     return frame
 
 
-def _distinct(column: Column, gaps: pa.Array) -> tuple[np.ndarray, pd.Series]:
+def _distinct(
+    column: pd.api.extensions.ExtensionArray, gaps: pa.Array
+) -> tuple[np.ndarray, pd.Series]:
     """Return each row's place among a column's distinct values, −1 for a gap, and those values."""
-    text = pa.array(column)
-    codes, distinct = pd.array(pc.if_else(pc.is_in(text, gaps), None, text), "str").factorize()
-    return codes, pd.Series(distinct)
+    codes, distinct = column.factorize()
+    present = ~np.asarray(pc.is_in(pa.array(distinct), gaps), bool)
+    return np.where(present, present.cumsum() - 1, -1)[codes], pd.Series(distinct[present])
 
 
 def _converted(
@@ -106,8 +110,12 @@ def _converted(
 
 
 def _whole_if_possible(values: Column) -> Column:
+    if values.dtype.kind == "i":
+        return values
     for part in (values[:100], values):
-        if not (len(part) and ((np.abs(part) < 2**53) & (part == np.round(part))).all()):
+        if not (
+            len(part) and ((np.abs(part) < labels.EXACT_FLOATS) & (part == np.round(part))).all()
+        ):
             return values
     return values.astype(np.int64)
 

@@ -3,11 +3,14 @@
 import csv
 import io
 import re
+import warnings
 from contextlib import suppress
 from functools import partial
 from itertools import islice
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from bayeslm.data import layout, spelling
 from bayeslm.data.content import Content, chunks, reading
@@ -36,11 +39,13 @@ def read(file: Content, options: Options, labels: LabelChooser) -> pd.DataFrame:
     parse = partial(_parse, file, encoding, sep)
     sheet = partial(layout.Sheet, file.name, options, sep, lines[-1].startswith('"'))
     # The spare column takes a stray separator at the end of a later line.
-    as_text = partial(parse, width + 1, dtype="str", na_filter=False)
+    as_text = partial(parse, width + 1, dtype="str", na_filter=False, skipinitialspace=True)
 
     if size > _LARGE_BYTES and len(lines) == _HEAD_ROWS and options.decimal != ",":
         head = sheet(as_text(nrows=_HEAD_ROWS))
-        if (body := _with_measurements(head, labels, partial(parse, width))) is not None:
+        padded = any(f"{sep} " in line for line in lines)
+        body = _with_measurements(head, labels, partial(parse, width, skipinitialspace=padded))
+        if body is not None:
             return head.table(labels, body)
     return sheet(as_text()).table(labels)
 
@@ -70,7 +75,7 @@ def _encoding(file: Content) -> str:
 def _separator(lines: list[str]) -> str:
     from clevercsv import Detector
 
-    sample = "".join(lines)[: max(4000, sum(map(len, lines[:5])))].replace("\0", "")
+    sample = "".join(lines)[: max(3000, sum(map(len, lines[:5])))].replace("\0", "")
     # Beneath a heading of one word, the spaces in "New York" do not separate columns.
     candidates = ",;\t| " if " " in sample.strip().partition("\n")[0] else ",;\t|"
     dialect = Detector().detect(sample, delimiters=list(candidates))
@@ -88,7 +93,6 @@ def _parse(file: Content, encoding: str, sep: str, width: int, **keywords: objec
             header=None,
             names=range(width),
             skip_blank_lines=False,
-            skipinitialspace=True,
             **keywords,
         )
     except UnicodeError as error:
@@ -114,15 +118,22 @@ def _with_measurements(
     names, cells = head.names(head.body), head.body.columns
     chosen = labels(list(names.values()))
     plain = [j for j, n in names.items() if n not in chosen and spelling.is_measurement(cells[j])]
-    types = dict.fromkeys(range(len(cells)), "str") | dict.fromkeys(plain, "float64")
-    gaps = dict.fromkeys(plain, ("", *spelling.missing_words(head.options.missing)))
-    parse = partial(parse, skiprows=head.header, dtype=types, keep_default_na=False)
-    # Looking for gaps costs a fifth of the time, so it is left until the parser meets one.
-    for keywords in ({"na_filter": False}, {"na_values": gaps}):
-        with suppress(ValueError):
-            body = parse(**keywords)
-            last = body.last_valid_index()
-            if "na_values" in keywords and body.loc[:last].isna().all(axis=1).any():
-                return None
-            return body
+    types = dict.fromkeys(set(range(len(cells))).difference(plain), "str")
+    gaps = pa.array(["", *spelling.missing_words(head.options.missing)])
+    attempts = [{"na_filter": False}, {"na_values": dict.fromkeys(plain, gaps.to_pylist())}]
+    # Looking for gaps costs a fifth of the time, so it waits until one has been seen.
+    if any(pc.any(pc.is_in(pa.array(cells[j]), gaps)).as_py() for j in plain):
+        del attempts[0]
+    for keywords in attempts if plain else ():
+        with suppress(BayeslmError), warnings.catch_warnings(action="ignore"):
+            body = parse(skiprows=head.header, dtype=types, keep_default_na=False, **keywords)
+            if all(dtype.kind in "if" for dtype in body.dtypes[plain]):
+                return None if _has_blank_row(body) else body
     return None
+
+
+def _has_blank_row(body: pd.DataFrame) -> bool:
+    """Whether a row within the table has no values. It could be blank, or a row of NA."""
+    suspects = body[body.iloc[:, 0].isna()]
+    blank = suspects.index[suspects.isna().all(axis=1)]
+    return len(blank) > 0 and blank[0] < len(body) - len(blank)

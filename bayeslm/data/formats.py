@@ -6,6 +6,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,9 @@ from bayeslm.data.labels import Level, as_level
 from bayeslm.data.options import LabelChooser, Options, advice
 from bayeslm.errors import BayeslmError, listing, unknown, warn
 
+if TYPE_CHECKING:
+    import xarray as xr
+
 # The pyreadstat function for each suffix.
 READSTAT = {
     ".dta": "read_dta",
@@ -24,6 +28,7 @@ READSTAT = {
     ".sas7bdat": "read_sas7bdat",
     ".xpt": "read_xport",
 }
+_R_SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
 
 
 def read_workbook(file: Content, options: Options, labels: LabelChooser) -> pd.DataFrame:
@@ -77,8 +82,14 @@ def read_r(file: Content, options: Options) -> pd.DataFrame:
         **library.conversion.DEFAULT_CLASS_MAP,
         "Date": lambda values, _: pd.to_datetime(pd.array(values, "Float64"), unit="D"),
         "POSIXct": lambda values, _: pd.to_datetime(pd.array(values, "Float64"), unit="s"),
+        "difftime": lambda values, about: pd.to_timedelta(
+            pd.array(values, "Float64") * _R_SECONDS[about["units"][0]], unit="s"
+        ),
+        "haven_labelled": _haven_labelled,
     }
-    with reading(file.name), warnings.catch_warnings(action="ignore"), file.open() as stream:
+    with reading(file.name), warnings.catch_warnings(), file.open() as stream:
+        # rdata remarks on each class that it does not know, such as a tibble's.
+        warnings.filterwarnings("ignore", "Missing constructor")
         parsed = library.parser.parse_data(stream.read(), extension=file.suffix)
         encoding = options.encoding or parsed.extra.encoding or "utf-8"
         found = library.conversion.convert(parsed, constructors, default_encoding=encoding)
@@ -88,6 +99,13 @@ def read_r(file: Content, options: Options) -> pd.DataFrame:
         raise BayeslmError(f"{file.name} holds no data frame. In R, save as.data.frame() of it.")
     frame = objects[_choose(file, options, tables, tables)].rename(columns=str)
     return frame.rename_axis("row")
+
+
+def _haven_labelled(values: np.ndarray, about: Mapping[str, xr.DataArray]) -> object:
+    """Convert a column that R's haven package read from Stata, SPSS or SAS."""
+    codes = about["labels"].to_series() if "labels" in about else pd.Series()
+    labels = dict(zip(codes, codes.index, strict=True))
+    return _with_value_labels(pd.Series(values), labels).array
 
 
 def _choose(file: Content, options: Options, names: list[str], tables: list[str]) -> str:
@@ -127,8 +145,9 @@ def _with_value_labels(column: pd.Series, labels: Mapping[Level, str]) -> pd.Ser
     if len(labelled) < len(codes):
         if labelled:
             shown = listing(f"{as_level(code)} = {label}" for code, label in labelled.items())
+            subject = "A column" if column.name is None else f"Column '{column.name}'"
             warn(
-                f"Column '{column.name}' keeps its codes, because only some have labels: {shown}. "
+                f"{subject} keeps its codes, because only some have labels: {shown}. "
                 f"If those stand for missing values, list them {advice('missing')}."
             )
         return column

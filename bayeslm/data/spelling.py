@@ -79,6 +79,11 @@ def best_numbers(text: pd.Series) -> np.ndarray:
 def could_be_numbers(cells: list[str]) -> np.ndarray:
     """Return which of some cells are numbers, or stand for a missing one."""
     text = pd.Series(cells, dtype="str")
+    # The usual rows, of names or of bare numbers, need none of the patterns.
+    if all(_WORD.match(cell) and cell.lower() not in _NO_NUMBER for cell in cells):
+        return np.zeros(len(cells), bool)
+    with suppress(ValueError):
+        return np.ones(len(_cast(pa.array(text.array))), bool)
     return ~np.isnan(best_numbers(text)) | without_blanks(text).isna().to_numpy()
 
 
@@ -122,6 +127,8 @@ def readings(text: pd.Series, marks: str = ".,") -> dict[str, np.ndarray]:
     """
     if "." in marks and (plain := _plain_reading(pa.array(text.array))):
         return plain
+    if all_words(text.head(1)):
+        return {}
     text = without_blanks(text)
 
     def read(part: pd.Series, mark: str) -> np.ndarray | None:
@@ -156,6 +163,8 @@ def all_words(text: pd.Series) -> bool:
 
 def truth_values(text: pd.Series) -> pd.Series | None:
     """The column as booleans, if it holds only true and false."""
+    if all_words(text.head(1)):
+        return None
     lower = without_blanks(text).str.lower()
     if lower.isna().all() or not lower.dropna().isin(["true", "false"]).all():
         return None
