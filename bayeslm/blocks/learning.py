@@ -134,4 +134,5 @@ def _may_be_factor(atom: Atom, reading: Reading) -> bool:
         node = node.args[0]
     if isinstance(node, ast.Name):
         return _may_be_factor(node.id.strip("`"), reading)
-    return isinstance(node, ast.Call) and function_name(node) == "C"
+    factors = ("C", "factor", "as.factor", "relevel", "ifelse")
+    return isinstance(node, ast.Call) and function_name(node) in factors

@@ -120,7 +120,10 @@ def _with_measurements(
     plain = [j for j, n in names.items() if n not in chosen and spelling.is_measurement(cells[j])]
     types = dict.fromkeys(set(range(len(cells))).difference(plain), "str")
     gaps = pa.array(["", *spelling.missing_words(head.options.missing)])
-    attempts = [{"na_filter": False}, {"na_values": dict.fromkeys(plain, gaps.to_pylist())}]
+    attempts: list[dict[str, object]] = [
+        {"na_filter": False},
+        {"na_values": dict.fromkeys(plain, gaps.to_pylist())},
+    ]
     # Looking for gaps costs a fifth of the time, so it waits until one has been seen.
     if any(pc.any(pc.is_in(pa.array(cells[j]), gaps)).as_py() for j in plain):
         del attempts[0]

@@ -271,6 +271,7 @@ def learn(
     notes: list[str],
 ) -> tuple[Encoder, np.ndarray]:
     """The encoder of usable rows, with what `state` lacks learned from them; and their X."""
+    formula = groups.split_independent(formula, columns, state)
     kinds = columns.kinds()
     response = Response.learn(formula.response, columns, state, binary, event)
     full = matrix.build(formula, columns, state)

@@ -1,7 +1,7 @@
 """Grouping factors: which group each row is in, and the columns whose effects vary by group."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from bayeslm.data import matrix
 from bayeslm.data.columns import Columns
 from bayeslm.data.expression import State
 from bayeslm.data.factors import observed_levels
-from bayeslm.data.formula import GroupTerm
+from bayeslm.data.formula import Formula, GroupTerm
 from bayeslm.data.labels import as_float_level, as_level, positions
 from bayeslm.data.rows import GroupRows
 
@@ -45,9 +45,18 @@ def _combinations(term: GroupTerm, columns: Columns) -> _Found:
 
 def _values(term: GroupTerm, columns: Columns, state: State) -> tuple[np.ndarray, tuple[str, ...]]:
     built, first = matrix.build(term.effects, columns, state), int(term.effects.intercept)
-    return np.column_stack([np.ones((len(built.X), first)), built.X]), ("1",) * first + tuple(
-        built.names
-    )
+    values = np.column_stack([np.ones((len(built.X), first)), built.X])
+    names = ("1",) * first + tuple(built.names)
+    if term.column is not None:
+        return values[:, [term.column]], (names[term.column],)
+    return values, names
+
+
+def split_independent(formula: Formula, columns: Columns, state: State) -> Formula:
+    """Return the formula with each term such as (f || g) split into one term for each column."""
+    widths = (len(_values(term, columns, state)[1]) for term in formula.groups)
+    parts = (term.split(width) for term, width in zip(formula.groups, widths, strict=True))
+    return replace(formula, groups=tuple(term for part in parts for term in part))
 
 
 def learn(term: GroupTerm, columns: Columns, state: State) -> GroupCoding:

@@ -13,8 +13,6 @@ import xarray as xr
 from bayeslm.data.design import Design, Rows, Whole
 from bayeslm.data.encoder import Encoder
 
-_TOTALS = ("given", "used", "log_sds", "log_jacobian")
-
 
 def design_to_group(design: Design) -> tuple[xr.Dataset, dict[str, Any]]:
     """The columns that the model uses, and the JSON that explains them."""
@@ -43,7 +41,12 @@ def design_to_group(design: Design) -> tuple[xr.Dataset, dict[str, Any]]:
         columns = [condensed.X, condensed.y, condensed.weights, condensed.sigma]
         table = np.column_stack([column for column in columns if column is not None])
         variables["condensed"] = (("condensed_row", "condensed_column"), table)
-        described["whole"] = {name: getattr(whole, name) for name in _TOTALS}
+        described["whole"] = {
+            "given": whole.given,
+            "used": whole.used,
+            "log_sds": whole.log_sds,
+            "log_jacobian": whole.log_jacobian,
+        }
     return xr.Dataset(variables), described
 
 
@@ -65,7 +68,14 @@ def design_from_group(group: Any, described: dict[str, Any], encoder: Encoder) -
         table = group["condensed"].values
         y, weights, *sigma = table[:, p:].T
         condensed = replace(Rows.plain(table[:, :p], y, weights), sigma=sigma[0] if sigma else None)
-        whole = Whole(condensed, **described["whole"])
+        totals = described["whole"]
+        whole = Whole(
+            condensed,
+            given=totals["given"],
+            used=totals["used"],
+            log_sds=totals["log_sds"],
+            log_jacobian=totals["log_jacobian"],
+        )
     return Design(encoder, rows, frame, described["file"], tuple(described["notes"]), arrays, whole)
 
 

@@ -43,7 +43,9 @@ def test_a_fit_and_its_predictions_match_memory(client, data, folder):
 
 
 def test_cross_validation_and_calibration_spread_and_do_not_change(client):
-    model = blm.Model("y ~ bmi + bp + age", blm.datasets.load("diabetes"), prior=blm.Laplace(3))
+    model = blm.Model(
+        "y ~ bmi + bp + age", blm.datasets.load("diabetes"), prior=blm.Laplace(scale=3)
+    )
     curve, ranks = model.choose_penalty().curve, model.calibrate(20).ranks
     with get_task_stream(client) as stream, joblib.parallel_config(backend="dask"):
         pd.testing.assert_frame_equal(model.choose_penalty().curve, curve, rtol=1e-10)

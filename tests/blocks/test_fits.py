@@ -16,7 +16,7 @@ FORMULA = "log(y) ~ x + z + g"
 
 @pytest.fixture(scope="module")
 def fits(data, folder):
-    keywords = {"prior": blm.Laplace(0.05), "weights": "w"}
+    keywords = {"prior": blm.Laplace(scale=0.05), "weights": "w"}
     return [blm.Model(FORMULA, d, **keywords).sample(250, seed=1) for d in (folder, data)]
 
 

@@ -36,14 +36,17 @@ def assert_same(formula, data, blocks, **keywords):
         ("y ~ .", {}),
         ("y ~ . - 1 - stamp", {"prior": blm.Flat()}),
         ("log(y) ~ x * g + z", {"prior": LASSO, "standardize": True}),
-        ("y ~ C(code, Sum) + C(g, Treatment('m')) + I(g == 'a'):z", {"prior": blm.Normal(0.01)}),
+        (
+            "y ~ C(code, Sum) + C(g, Treatment('m')) + I(g == 'a'):z",
+            {"prior": blm.Normal(scale=0.01)},
+        ),
         ("y ~ x + offset(z)", {"weights": "w", "offset": 2.0, "prior": LASSO}),
-        ("y ~ x + g", {"sigma": "sd", "weights": "w", "intercept": blm.Normal(0.1)}),
+        ("y ~ x + g", {"sigma": "sd", "weights": "w", "intercept": blm.Normal(scale=0.1)}),
         ("scale(y) ~ center(x) + standardize(stamp) + I(z / sd(x) + min(x) * max(z))", {}),
         ("y ~ scale(log(x - min(x) + 1)) + C(z > median(z)) + C(center(x) > 0)", {}),
         ("y ~ poly(x, 3) + bs(z, df=5) + poly(sd, 2, raw=True)", {}),
         ("y ~ cr(x, df=4, constraints='center')", {}),
-        ("y ~ x + I(2 * x) + z", {"prior": blm.Normal(1)}),
+        ("y ~ x + I(2 * x) + z", {"prior": blm.Normal(scale=1)}),
         ("y ~ 1", {}),
     ],
 )
@@ -153,7 +156,7 @@ def test_a_transform_that_one_row_makes_two_to_one_has_no_inverse(data, write):
 
 @pytest.mark.parametrize("keywords", [{}, {"sigma": "sd", "weights": "w"}])
 def test_the_marginal_likelihood_has_its_constant(data, folder, keywords):
-    priors = {"prior": blm.Normal(1), "intercept": blm.Normal(5), **keywords}
+    priors = {"prior": blm.Normal(scale=1), "intercept": blm.Normal(scale=5), **keywords}
     ours, memory = (blm.Model("sqrt(y) ~ x", d, **priors) for d in (folder, data))
     assert ours.marginal_likelihood() == pytest.approx(memory.marginal_likelihood(), abs=1e-6)
 
@@ -177,7 +180,7 @@ def test_other_models_and_few_rows_are_read_whole(data, folder, write):
 
 
 def test_what_needs_every_row_says_how_to_get_them(folder):
-    model = blm.Model("y ~ x", folder, prior=blm.Normal(1))
+    model = blm.Model("y ~ x", folder, prior=blm.Normal(scale=1))
     fit = model.sample(100, seed=1)
     for task in (model.choose_penalty, model.simulate, model.calibrate, fit.select):
         with pytest.raises(blm.BayeslmError, match=r"bayeslm\.read\(folder\)"):

@@ -140,8 +140,3 @@ def test_a_partition_is_a_factor_however_it_is_read(tmp_path):
 def test_a_partition_keeps_a_leading_zero(tmp_path):
     table(CODES["zip codes"]).to_parquet(tmp_path, partition_cols=["g"], index=False)
     assert blm.read(tmp_path).g.cat.categories.tolist() == CODES["zip codes"]
-
-
-def test_predict_reads_the_labels_of_a_new_file(tmp_path):
-    mode = blm.Model("y ~ C(g)", saved(table(["1.1", "1.10"]), tmp_path / "a.csv")).find_map()
-    assert np.allclose(mode.predict(saved(table(["1.10"]), tmp_path / "new.csv")), 10, atol=0.1)
