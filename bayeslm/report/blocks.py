@@ -20,8 +20,16 @@ class Text:
 
 
 @dataclass(frozen=True)
+class Point:
+    """A bullet, with bullets of its own."""
+
+    text: str
+    details: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Bullets:
-    items: Sequence[str]
+    items: Sequence[str | Point]
 
 
 @dataclass(frozen=True)

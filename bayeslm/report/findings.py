@@ -1,113 +1,137 @@
 """What a fit says, in words that a client can read."""
 
-from collections import Counter
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from bayeslm.data.formula import as_written, columns_of
 from bayeslm.errors import listing
-from bayeslm.report.figures.coefficients import standardised
+from bayeslm.report.accounts import Account, Involvement, involvements
+from bayeslm.report.blocks import Point
+from bayeslm.report.wording import Voice, estimate
+from bayeslm.results.averaging import Averager
+from bayeslm.results.curves import population_groups
 from bayeslm.results.display import count, number
+from bayeslm.results.effects import Question
+from bayeslm.results.labels import group_effect
+from bayeslm.results.population import Population
 
 if TYPE_CHECKING:
     from bayeslm.fit import Fit
 
-_MOST = 6
+_MOST_DESCRIBED = 8
+_MOST_VALUES = 20_000_000
+"""Rows × draws for one mean. Beyond it, a nonlinear model's findings use fewer of each."""
+_LEAST_DRAWS, _QUADRATURE_COST = 1000, 10
 
 
-def findings(fit: Fit) -> list[str]:
-    """The clearest effects, the unclear ones, and how much is explained."""
-    declaration, summary = fit.model.declaration, fit.summary()
-    encoder = declaration.design.encoder
-    response = encoder.response.name
-    if not encoder.names:
-        return [
-            f"The intercept, {_subject(fit)}, is {_estimate(summary.iloc[0])}.",
-            *_groups(fit),
-            *_noise(fit),
-        ]
+@dataclass(frozen=True)
+class Reading:
+    """A fit's predictors, in the order in which the report takes them."""
 
-    table = standardised(fit, 0.95)
-    is_clear = (table["lower"] > 0) | (table["upper"] < 0)
-    clear, unclear = list(table.index[is_clear]), list(table.index[~is_clear])
-    sentences = [_effect(fit, name, summary.loc[name]) for name in clear[:_MOST]]
-    if rest := clear[_MOST:]:
-        sentences.append(f"Smaller, but also clearly not zero: {listing(rest)}.")
-    if unclear:
-        which = listing(unclear) if clear else "any of the effects"
-        sentences.append(
-            f"The fit does not settle the direction of {which}: zero is inside the 95% interval. "
-            "That does not show that there is no effect."
+    question: Question
+    accounts: list[Account]
+    smaller: list[str]
+    """Not described, though the interval of their coefficient leaves out zero."""
+    unclear: list[str]
+    others: list[str]
+    entangled: bool
+    """Whether some coefficients have a meaning only together, in an interaction or a curve."""
+
+    @classmethod
+    def of(cls, fit: Fit) -> Reading:
+        """Rank the predictors by how much their terms move the linear predictor."""
+        X, first = fit.model.declaration.design.rows.X, int(fit.outline.encoder.intercept)
+        slopes = fit.summary().iloc[first : first + X.shape[1]]
+        means = slopes["mean"].to_numpy()
+        settled = ((slopes["lower"] > 0) | (slopes["upper"] < 0)).to_numpy()
+
+        def is_open(part: Involvement) -> bool:
+            return part.simple and not settled[part.columns[0]]
+
+        ranked = sorted(
+            involvements(fit.outline.encoder),
+            key=lambda part: (is_open(part), -np.std(X[:, part.columns] @ means[part.columns])),
         )
+        shown = len(ranked)
+        if shown > _MOST_DESCRIBED:
+            shown = min(_MOST_DESCRIBED, sum(not is_open(part) for part in ranked))
+        question, rest = _question(fit), ranked[shown:]
+        factors = fit.outline.encoder.levels
+        return cls(
+            question,
+            [Account(question, part) for part in ranked[:shown]],
+            [part.name for part in rest if part.simple and not is_open(part)],
+            [part.name for part in rest if is_open(part)],
+            [part.name for part in rest if not part.simple],
+            any(
+                part.partners or (len(part.columns) > 1 and part.name not in factors)
+                for part in ranked
+            ),
+        )
+
+
+def _question(fit: Fit) -> Question:
+    averager = Averager(fit.predictor, population_groups(fit.predictor))
+    population = Population.of_training(fit.model.declaration.design)
+    if averager.linear:
+        return Question(averager, population)
+    cost = _QUADRATURE_COST if averager.groups == "new" and fit.predictive.groups else 1
+    draws = max(_LEAST_DRAWS, _MOST_VALUES // (cost * len(population.frame)))
+    fewer = averager.representative(population, (), _MOST_VALUES // (cost * _LEAST_DRAWS))
+    return Question(averager.thinned(draws), fewer)
+
+
+def findings(fit: Fit, reading: Reading) -> list[Point]:
+    """State each predictor's effect, how the groups differ, and how much is explained."""
+    points = [point for account in reading.accounts for point in account.points()]
+    sentences = []
+    if reading.smaller:
+        sentences.append(f"Smaller, but also clearly not zero: {listing(reading.smaller)}.")
+    if reading.others:
+        sentences.append(f"The model also has smaller terms in {listing(reading.others)}.")
+    if reading.unclear:
+        sentences.append(
+            f"The fit does not settle the direction of {listing(reading.unclear)}: zero is inside "
+            "the 95% interval. That does not show that there is no effect."
+        )
+    if not fit.outline.encoder.names:
+        voice, row = Voice(fit.predictor), reading.question.means(None).summary().iloc[0]
+        sentences.append(f"Overall, {voice.average} is {voice.level(row)}.")
     sentences += _groups(fit)
-    crowded = 5 * len(encoder.names) > declaration.problem.n
-    low, middle, high = np.quantile(fit.r_squared(), [0.025, 0.5, 0.975])
-    if low > 0:  # With very heavy tails there is no variance to explain.
-        subject = (
-            "The model" if declaration.design.rows.offset is None else "With its offset, the model"
-        )
-        interval = f" (95% interval {_percent(low)} to {_percent(high)})" * bool(low <= 0.995)
-        sentences.append(
-            f"{subject} explains {_percent(middle)} of the variation in {response} in these "
-            f"rows{interval}."
-            + " With so many coefficients it will explain less of new rows."
-            * crowded
-        )
-    return sentences if crowded else [*sentences, *_noise(fit)]
+    crowded = 5 * len(fit.outline.encoder.names) > fit.model.declaration.problem.n
+    if fit.outline.encoder.names:
+        sentences += _explained(fit, crowded)
+    if not crowded:
+        sentences += _noise(fit)
+    return [*points, *map(Point, sentences)]
 
 
-def ratio_name(fit: Fit) -> str | None:
-    """What exp(β) is a ratio of, if of anything."""
-    family, ratio = fit.outline.family, fit.outline.family.link.ratio
-    if family.has_link("identity") and fit.outline.encoder.response.steps == (("log", 0.0),):
-        return "median"
-    return "rate" if ratio == "mean" and family.discrete else ratio
-
-
-def _subject(fit: Fit) -> str:
-    """What the linear predictor is."""
-    family, name = fit.outline.family, fit.outline.encoder.response.name
-    return (
-        f"the typical {name}"
-        if family.has_link("identity")
-        else f"the {family.link.name} of the mean of {name}"
-    )
-
-
-def _change(fit: Fit, row: pd.Series) -> str:
-    """What one unit of a column does, ready for "than" to follow."""
-    family, response, sign = fit.outline.family, fit.outline.encoder.response, np.sign(row["mean"])
-    direction, ratio = "higher" if sign > 0 else "lower", ratio_name(fit)
-    if ratio is None or row["upper"] > 300:
-        subject = response.name if family.has_link("identity") else _subject(fit)
-        return f"{subject} is {direction} by {_estimate(row, sign)}"
-    event = (
-        response.name if response.event in (None, "True") else f"{response.name} = {response.event}"
-    )
-    subject = {
-        "odds": f"the odds of {event} are",
-        "median": f"{response.column} is",
-    }.get(ratio, f"the {ratio} of {event} is")
-    percent = 100 * np.expm1(row[["median", "lower", "upper"]].rename({"median": "mean"}))
-    return f"{subject} {direction} by {_estimate(percent, sign, '%')}"
-
-
-def opening(fit: Fit) -> str:
-    """What was fitted, and how to read what follows."""
+def opening(fit: Fit, reading: Reading) -> str:
+    """Say what was fitted, and how to read what follows."""
     design = fit.model.declaration.design
     encoder = design.encoder
+    predictors = len(columns_of(encoder.parsed.atoms))
+    related = f"relates {encoder.response.name} to {count(predictors, 'predictor')}"
     text = (
-        f"The model relates {encoder.response.name} to {count(len(encoder.variables), 'predictor')}"
-        f", using {count(design.counts[0], 'row')}. Given the model and the data, a quantity "
-        "lies in its 95% interval with probability 95%."
+        f"The model {related if predictors else f'describes {encoder.response.name}'}, using "
+        f"{count(design.counts[0], 'row')}. Given the model and the data, a quantity lies in its "
+        "95% interval with probability 95%."
     )
-    if encoder.names:
+    if predictors > 1:
         text += (
-            " Each effect compares rows that are alike in the other predictors. It is an "
-            "association, and need not be a cause."
+            " Each effect compares rows that are alike in the other predictors, and is averaged "
+            "over the rows in the data."
         )
+    if encoder.groups:
+        factors = listing(dict.fromkeys(coding.factor for coding in encoder.groups))
+        if reading.question.averager.groups == "new":
+            text += f" The figures are averages over all groups like those of {factors}."
+        else:
+            text += f" The figures are for a typical group, in the middle of those of {factors}."
+    if predictors:
+        text += " An effect is an association, and need not be a cause."
     return text
 
 
@@ -115,46 +139,49 @@ def _percent(share: float) -> str:
     return "over 99%" if share > 0.995 else f"{share:.0%}"
 
 
-def _estimate(row: pd.Series, sign: float = 1.0, unit: str = "") -> str:
-    low, high = sorted([sign * row["lower"], sign * row["upper"]])
-    # Enough digits for the two ends to differ.
-    digits = int(np.clip(np.log10(max(abs(low), abs(high)) / (high - low)) + 3, 3, 12))
-    mean, ends = number(sign * row["mean"], digits), (number(v, digits) for v in (low, high))
-    return "{} (95% interval {} to {})".format(*(text + unit for text in (mean, *ends)))
-
-
-def _effect(fit: Fit, name: str, row: pd.Series) -> str:
-    """A coefficient in words, where it has a meaning on its own."""
-    design, encoder, change = fit.model.declaration.design, fit.outline.encoder, _change(fit, row)
-    variables = {as_written(term): columns_of(term) for term in encoder.parsed.terms}
-    uses = Counter(variable for used in variables.values() for variable in used)
-    column = encoder.names.index(name)
-    term = next(term for term, columns in encoder.terms.items() if column in columns)
-    used = variables[term]
-    if len(used) == 1 and uses[used[0]] == 1:
-        if "[T." in name and used[0] in encoder.references:
-            level, reference = name.partition("[T.")[2][:-1], encoder.references[used[0]]
-            return f"Where {used[0]} is {level}, {change} than where it is {reference}."
-        if not encoder.intercept and len(variables) == 1 and used[0] in encoder.levels:
-            return f"For {name}, {_subject(fit)} is {_estimate(row)}."
-        if len(encoder.terms[term]) == 1 and used[0] not in encoder.levels:
-            values = np.unique(design.rows.X[:, column])
-            if len(values) == 2 and values[1] - values[0] == 1:
-                return f"Where {name} is {values[1]:g}, {change} than where it is {values[0]:g}."
-            return f"For each additional unit of {name}, {change}."
-    return (
-        f"The coefficient of {name} is {_estimate(row)}. It acts together with other "
-        "coefficients, so it is not an effect on its own."
-    )
+def _explained(fit: Fit, crowded: bool) -> list[str]:
+    low, middle, high = np.quantile(fit.r_squared(), [0.025, 0.5, 0.975])
+    if not low > 0:  # With very heavy tails there is no variance to explain.
+        return []
+    rows, encoder = fit.model.declaration.design.rows, fit.outline.encoder
+    extras = {"offset": rows.offset is not None, "group effects": bool(encoder.groups)}
+    extras["numbers of trials"] = rows.trials is not None and bool(np.ptp(rows.trials))
+    helped = " and ".join(name for name, present in extras.items() if present)
+    sentence = f"With its {helped}, the model" if helped else "The model"
+    sentence += f" explains {_percent(middle)} of the variation in {encoder.response.name} in "
+    sentence += "these rows"
+    if low <= 0.995:
+        sentence += f" (95% interval {_percent(low)} to {_percent(high)})"
+    if crowded:
+        sentence += ". With so many coefficients it will explain less of new rows"
+    return [f"{sentence}."]
 
 
 def _groups(fit: Fit) -> list[str]:
-    sentences = []
-    for coding in fit.outline.encoder.groups:
+    encoder, voice, sentences = fit.outline.encoder, Voice(fit.predictor), []
+    for term, coding in zip(encoder.parsed.groups, encoder.groups, strict=True):
+        # Beside varying slopes, the intercept's sd holds only where their columns are zero.
+        origins = [
+            f"{columns_of([atom])[0]} is {reference}"
+            if (reference := encoder.references.get(columns_of([atom])[0]))
+            else f"{as_written((atom,))} is "
+            + ("at its first level" if columns_of([atom])[0] in encoder.levels else "0")
+            for other in encoder.parsed.groups
+            if other.factors == term.factors
+            for atom in other.effects.atoms
+        ]
         for effect in coding.effects:
-            subject = _subject(fit) if effect == "1" else f"the effect of {effect}"
-            sd = _estimate(fit.summary().loc[f"sd({effect}|{coding.factor})"])
-            sentences.append(f"From one {coding.factor} to another, {subject} varies with sd {sd}.")
+            if effect == "1":
+                subject = voice.linear_predictor + f" where {' and '.join(origins)}" * bool(origins)
+            else:
+                subject = f"the {group_effect(encoder, term.effects, effect)}"
+                if not fit.outline.family.has_link("identity") or encoder.response.transformed:
+                    subject += f" on {voice.linear_predictor}"
+            row = fit.summary().loc[f"sd({effect}|{coding.factor})"]
+            sentences.append(
+                f"From one {' and '.join(term.factors)} to another, {subject} varies with a "
+                f"standard deviation of {estimate(row[['median', 'lower', 'upper']])}."
+            )
     return sentences
 
 
@@ -164,6 +191,6 @@ def _noise(fit: Fit) -> list[str]:
     sigma = float(np.median(fit.predictive.noise))
     size = f"{sigma:.0%}" if fit.outline.family.power == 2 else number(sigma, 3)
     name = fit.outline.encoder.response.name
-    if ratio_name(fit) == "median":
-        name, size = str(fit.outline.encoder.response.column), f"{np.expm1(sigma):.0%}"
+    if fit.predictor.expectation.ratio == "median":
+        name, size = fit.predictor.unit, f"a factor of {number(np.exp(sigma), 3)}"
     return [f"A single row's {name} typically differs from the model's value by about {size}."]

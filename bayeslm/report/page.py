@@ -1,18 +1,29 @@
 """The report: one HTML file that needs no network."""
 
+import warnings
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
 from matplotlib import pyplot
 
-from bayeslm.errors import listing
-from bayeslm.report import check_sections, prediction_sections, sections, structure_sections
-from bayeslm.report.blocks import Block, Bullets, Section, Text
-from bayeslm.report.findings import findings, opening
+from bayeslm.data.encoder import Encoder
+from bayeslm.errors import BayeslmWarning, listing
+from bayeslm.report import (
+    check_sections,
+    effect_sections,
+    prediction_sections,
+    sections,
+    structure_sections,
+)
+from bayeslm.report.blocks import Block, Bullets, Grid, Picture, Point, Section, Text
+from bayeslm.report.findings import Reading, findings, opening
 from bayeslm.results.atomic import replacing
 from bayeslm.results.comparison import Comparison
 from bayeslm.results.display import Verdict
+from bayeslm.results.labels import reader_names, reworded
 from bayeslm.results.mode import separated_columns
 
 if TYPE_CHECKING:
@@ -41,34 +52,36 @@ def write_report(
                 and rows >= 20
                 and not fit.model.declaration.design.whole
             )
-        mode = (
-            [sections.map_against_posterior, sections.map_check]
-            if problem.has_mode
-            else [sections.no_mode]
-        )
-        body = [
+        mode = [sections.no_mode(fit)]
+        if problem.has_mode:
+            mode = [sections.map_against_posterior(fit), sections.map_check(fit)]
+        # These are the report's own questions, so their warnings are not about the caller's input.
+        with warnings.catch_warnings(action="ignore", category=BayeslmWarning):
+            reading = Reading.of(fit)
+            points = findings(fit, reading)
+            effects = effect_sections.effects(fit, reading)
+        answers = [
             sections.data_used(fit),
-            sections.effects(fit),
+            *([effects] if effects.blocks else []),
             *([structure_sections.groups(fit)] if problem.groups else []),
             *([structure_sections.selection(fit)] if select else []),
             *([] if new is None else [prediction_sections.predictions(fit, new)]),
             *([] if comparison is None else [prediction_sections.comparison(comparison)]),
-            *(section(fit) for section in mode),
-            check_sections.model_checks(fit),
-            *(
-                [prediction_sections.cross_validation(fit), check_sections.prior_checks(fit)]
-                if len(fit.predictive.beta) >= 100
-                else []
-            ),
-            check_sections.sampling_diagnostics(fit),
-            sections.model_equations(fit),
-            sections.reproduction(fit, code),
+            effect_sections.coefficients(fit, reading),
         ]
+        checks = [check_sections.model_checks(fit)]
+        if len(fit.predictive.beta) >= 100:
+            checks += [prediction_sections.cross_validation(fit), check_sections.prior_checks(fit)]
+        checks.append(check_sections.sampling_diagnostics(fit))
+        # The penalty that a prior implies is of interest to someone who chose the prior.
+        chosen = not all(role.default for role in fit.model.declaration.roles)
+        body = [*answers, *mode, *checks] if chosen else [*answers, *checks, *mode]
+        body += [sections.model_equations(fit), sections.reproduction(fit, code)]
+        lead = _findings(fit, body, comparison, opening(fit, reading), points)
+        parts = [_in_readers_words(part, fit.outline.encoder) for part in (lead, *body)]
         response = fit.model.declaration.design.encoder.response.name
         title = title or f"A Bayesian regression of {response}"
-        temporary.write_text(
-            render(title, [_findings(fit, body, comparison), *body]), encoding="utf-8"
-        )
+        temporary.write_text(render(title, parts), encoding="utf-8")
     return path
 
 
@@ -87,7 +100,35 @@ def render(title: str, parts: list[Section]) -> str:
     )
 
 
-def _findings(fit: Fit, body: list[Section], comparison: Comparison | None) -> Section:
+def _in_readers_words(section: Section, encoder: Encoder) -> Section:
+    """Reword the coefficients' names in a section's prose. Tables and code keep them."""
+    names = reader_names(encoder)
+    # A bare name without brackets, such as a:b, may be part of a formula that a check suggests.
+    words = {name: text for name, text in names.items() if "[" in name}
+    words |= {f"'{name}'": f"'{text}'" for name, text in names.items()}
+    say = partial(reworded, names=words)
+
+    def in_words(block: Block) -> Block:
+        match block:
+            case Verdict():
+                details = tuple(map(say, block.details))
+                return replace(block, headline=say(block.headline), details=details)
+            case Text():
+                return Text(say(block.text))
+            case Bullets():
+                return Bullets(
+                    [say(item) if isinstance(item, str) else item for item in block.items]
+                )
+            case Picture() | Grid():
+                return replace(block, caption=say(block.caption))
+        return block
+
+    return replace(section, blocks=[in_words(block) for block in section.blocks])
+
+
+def _findings(
+    fit: Fit, body: list[Section], comparison: Comparison | None, intro: str, points: list[Point]
+) -> Section:
     """The findings, under any verdict from further down that undermines them."""
     doubts = [
         Verdict(block.status, f"{block.headline} See “{section.title}”.")
@@ -109,8 +150,13 @@ def _findings(fit: Fit, body: list[Section], comparison: Comparison | None) -> S
     clean = Verdict("pass", "No check of the model or of the computation raised a doubt.")
     notes = fit.model.declaration.design.notes
     left_out = [Verdict("note", "The data were not used quite as given.", notes)] if notes else []
-    sentences = findings(fit) + ([] if comparison is None else [comparison.verdict.headline])
+    sentences = [] if comparison is None else [comparison.verdict.headline]
     leads = (section.blocks[0] for section in body if section.anchor == "selection")
     sentences += [lead.headline for lead in leads if isinstance(lead, Verdict)]
-    blocks: list[Block] = [*(doubts or [clean]), *left_out, Text(opening(fit)), Bullets(sentences)]
+    blocks: list[Block] = [
+        *(doubts or [clean]),
+        *left_out,
+        Text(intro),
+        Bullets([*points, *sentences]),
+    ]
     return Section("findings", "Findings", blocks)

@@ -3,32 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 from bayeslm.data import frames
-from bayeslm.data.formula import as_written, columns_of
 from bayeslm.report.blocks import Block, Section, Text, grid, picture
-from bayeslm.report.figures.coefficients import standardised
 from bayeslm.results.comparison import Comparison
 
 if TYPE_CHECKING:
     from bayeslm.fit import Fit
 
 MOST_PREDICTIONS = 2000
-
-
-def leading_effects(fit: Fit, most: int = 2) -> list[Block]:
-    """A figure for each of the predictors behind the largest effects."""
-    encoder = fit.outline.encoder
-    behind = {
-        encoder.names[j]: columns_of(term)
-        for term in encoder.parsed.terms
-        for j in encoder.terms[as_written(term)]
-    }
-    ranked = (name for column in standardised(fit, 0.95).index for name in behind.get(column, ()))
-    plottable = [name for name in dict.fromkeys(ranked) if len(encoder.levels.get(name, ())) <= 25]
-    others = ", with the other predictors at typical values" * (len(encoder.variables) > 1)
-    return [
-        picture(fit.plot_effect(name), f"Predicted {fit.predictor.unit} against {name}{others}.")
-        for name in plottable[:most]
-    ]
 
 
 def cross_validation(fit: Fit) -> Section:

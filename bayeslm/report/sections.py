@@ -1,20 +1,17 @@
-"""The report's sections on the data, the estimates and the model."""
+"""The report's sections on the data, the MAP and the model."""
 
 import platform
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from bayeslm.data.factors import as_level
 from bayeslm.declaration.code import reproducing_code
 from bayeslm.declaration.describe import equations, shortened
 from bayeslm.report.blocks import Block, Bullets, Code, Equations, Section, Text, grid, picture
-from bayeslm.report.figures import coefficients
-from bayeslm.report.findings import ratio_name
-from bayeslm.report.prediction_sections import leading_effects
+from bayeslm.report.effect_sections import in_order
 from bayeslm.results.display import count
 from bayeslm.results.mode import NO_MODE
 
@@ -32,15 +29,6 @@ _LIBRARIES = (
     "pandas",
     "formulaic",
 )
-
-
-def in_order(fit: Fit, table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    """A long table with its largest effects first, and a sentence that says so."""
-    if len(table) <= 30:
-        return table, ""
-    slopes = coefficients.standardised(fit, 0.95).index
-    order = [*table.index.difference(slopes, sort=False), *slopes]
-    return table.loc[order], " The largest effects come first."
 
 
 def data_used(fit: Fit) -> Section:
@@ -79,54 +67,11 @@ def data_used(fit: Fit) -> Section:
         shown = ", ".join(f"{as_level(level)} ({n:,})" for level, n in counts.iloc[:8].items())
         rest = f" and {len(counts) - 8:,} more" if len(counts) > 8 else ""
         levels.append(f"{name} has {count(len(counts), 'level')}, with these rows: {shown}{rest}.")
+    references = design.encoder.references.items()
     levels += [
-        f"{name} is compared with {level}." for name, level in design.encoder.references.items()
+        f"The other levels of {name} are compared with {level}." for name, level in references
     ]
     return Section("data", "The data used", [*blocks, Bullets(levels)])
-
-
-def effects(fit: Fit) -> Section:
-    slopes = len(fit.model.declaration.design.encoder.names)
-    which = (
-        f"The {coefficients.MOST} largest of {slopes:,}" if slopes > coefficients.MOST else "The"
-    )
-    caption = (
-        f"{which} effects, each for one standard deviation of its column so that they can be "
-        "compared. A dot is the posterior mean and a line the 95% interval. Grey ones include zero."
-    )
-    table = fit.summary()
-    positive = (fit.samples.beta > 0).mean(axis=(0, 1))
-    table["p"] = np.r_[positive, [np.nan] * (len(table) - len(positive))]
-    table, order = in_order(fit, table)
-    family = fit.outline.family
-    if fit.samples.sigma is not None:
-        order += f" Sigma is {family.noise}."
-    if family.shape and fit.samples.shape is not None:
-        order += f" {family.shape.name.title()} is {family.shape.meaning}."
-    if fit.samples.groups is not None:
-        order += " An sd is that of the groups' effects about their average."
-    if fit.samples.scales.size:
-        order += " Scale is the typical size of an effect, which the prior learned from the data."
-    headers = {"mean": "Mean", "sd": "Sd", "lower": "2.5%", "upper": "97.5%", "p": "P(> 0)"}
-    digits = int(np.clip(np.log10((table["mean"].abs() / table["sd"]).max()) + 2, 3, 10))
-    blocks: list[Block] = [picture(fit.plot_effects(), caption)] if slopes else []
-    if slopes and (ratio := ratio_name(fit)):
-        ratios = np.exp(
-            table.loc[
-                table.index.isin(fit.outline.encoder.names), ["median", "lower", "upper"]
-            ].clip(upper=700)
-        )
-        headings = {"median": f"{ratio.capitalize()} ratio", "lower": "2.5%", "upper": "97.5%"}
-        blocks.append(
-            grid(ratios, headings, "For one unit of each column. A ratio of 1 is no effect.", 4)
-        )
-    scale = (
-        "in the data's own units"
-        if family.has_link("identity")
-        else f"on the {family.link.name} scale"
-    )
-    blocks.append(grid(table, headers, f"The posterior, {scale}.{order}", digits))
-    return Section("effects", "The effects", [*blocks, *leading_effects(fit)])
 
 
 def map_against_posterior(fit: Fit) -> Section:

@@ -7,6 +7,7 @@ import numpy as np
 from bayeslm.report.blocks import Block, Section, Text, grid, picture
 from bayeslm.results.display import Table, count
 from bayeslm.results.groups import unpooled_effects
+from bayeslm.results.labels import reader_names
 
 if TYPE_CHECKING:
     from bayeslm.fit import Fit
@@ -27,13 +28,21 @@ def groups(fit: Fit) -> Section:
         table = effects.xs(term).assign(alone=alone.xs(term).to_numpy())
         known = table.dropna()
         kept = known["mean"] @ known["alone"] / max(known["alone"] @ known["alone"], 1e-300)
-        caption = f"The effects {term} of {count(len(table), 'group')}."
+        words = reader_names(fit.outline.encoder)[term]
+        caption = f"The {words}, for {count(len(table), 'group')}"
+        family = fit.outline.family
+        caption += "." if family.has_link("identity") else f", on the {family.link.name} scale."
         if len(known):
             caption += f" They keep about {kept:.0%} of the departures that the groups show alone."
         largest = table.iloc[np.argsort(-table["mean"].abs().to_numpy())[:_MOST_GROUPS]]
         blocks.append(picture(fit.plot_groups(term), caption))
         blocks.append(
-            grid(largest, _INTERVAL | {"alone": "Alone"}, f"{term}, largest first.", first=6)
+            grid(
+                largest,
+                _INTERVAL | {"alone": "Alone"},
+                f"The {words}, largest departure first.",
+                first=6,
+            )
         )
     return Section("groups", "The groups", blocks)
 

@@ -56,6 +56,13 @@ class Question:
         chosen = self.at.get(name) or self.population.levels(name)
         return list(chosen or self.population.quantiles(name, _QUARTILES))
 
+    def reference(self, name: str) -> Value:
+        """Return the model's reference level, or else the first value, as for values asked for."""
+        values, coded = self.values_of(name), self.population.encoder.references.get(name)
+        if name in self.at:
+            return values[0]
+        return next((value for value in values if str(value) == coded), values[0])
+
     def means(self, name: str | None) -> Estimates:
         """Average the expected response with `name` set to each of its values."""
         if name is None:
@@ -72,9 +79,7 @@ class Question:
             raise BayeslmError(f"A contrast needs two different values of '{name}'.")
         places = range(len(values))
         if pairs == "reference":
-            spelled = [str(value) for value in values]
-            reference = self.population.encoder.references.get(name)
-            base = spelled.index(reference) if reference in spelled and name not in self.at else 0
+            base = values.index(self.reference(name))
             chosen = [(base, other) for other in places if other != base]
         else:
             chosen = list(pairwise(places) if pairs == "adjacent" else combinations(places, 2))

@@ -35,6 +35,7 @@ def test_sections_come_in_order(odd):
         "findings",
         "data",
         "effects",
+        "coefficients",
         "map",
         "check",
         "checks",
@@ -56,16 +57,16 @@ def test_users_text_stays_text_and_nothing_is_fetched(odd):
     Reader().feed(odd[2])
     assert not tags & {"script", "i", "u", "link"}
     assert all(link.startswith(("#", "data:")) for link in links)
-    figure = re.search("<svg.*?</svg>", section(odd[2], "effects")).group()
+    figure = re.search("<svg.*?</svg>", section(odd[2], "coefficients")).group()
     for name in NAMES:
         assert f">{name}</text>" in figure
-        assert f'<th scope="row">{name}</th>' in section(odd[2], "effects")
+        assert f'<th scope="row">{name}</th>' in section(odd[2], "coefficients")
 
 
 def test_findings_give_direction_size_and_reference(odd):
     _, fit, text = odd
     means, findings = fit.summary()["mean"], section(text, "findings")
-    assert f"unit of 房价, y is higher by {means['房价']:.3e}"[:-5] in findings
+    assert f"1,000,000,000 units of 房价, y is higher by {1e9 * means['房价']:.2f}" in findings
     assert f"unit of {NAMES[1]}, y is lower by" in findings
     assert re.search(
         r"Where g is a, y is higher by [45]\.\d+ \(.*?\) than where it is <i>", findings
@@ -94,7 +95,7 @@ def test_many_coefficients_stay_readable(tmp_path):
     assert len(text) < 1_500_000
     assert re.sub("<details>.*?</details>", "", text, flags=re.S).count("<tr>") < 250
     assert "shrinks them all alike" in section(text, "findings")
-    assert "x999" in section(text, "effects")
+    assert "x999" in section(text, "coefficients")
 
 
 @pytest.mark.parametrize("formula", ["y ~ 1", "y ~ 0 + x0", "y ~ x0 * x1 + poly(x2, 2)"])
@@ -102,7 +103,7 @@ def test_other_shapes_of_model(formula, tmp_path):
     fit = blm.Model(formula, frame(*synthetic(40, 3)), sigma=2).sample(seed=1, chains=1)
     text = page(fit, tmp_path)
     assert "The check passes" in text
-    assert ("not an effect on its own" in text) == ("*" in formula)
+    assert ("none of them is an effect on its own" in text) == ("*" in formula)
 
 
 def test_a_failed_report_leaves_the_old_file(odd, tmp_path, monkeypatch):

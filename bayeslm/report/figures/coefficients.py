@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from bayeslm.report.figures.style import BLUE, GREY, INK, ORANGE, axes, label, styled
+from bayeslm.results.labels import reader_names
 
 if TYPE_CHECKING:
     from bayeslm.fit import Fit
@@ -31,7 +32,8 @@ def _forest(fit: Fit, table: pd.DataFrame, colours: Any, prob: float) -> tuple[F
     place = -np.arange(len(table))
     ax.hlines(place, table["lower"], table["upper"], colors=colours, label=f"{prob:.0%} interval")
     ax.scatter(table["mean"], place, c=colours, s=26, zorder=3, label="posterior mean")
-    ax.set_yticks(place, [label(name) for name in table.index])
+    words = reader_names(fit.outline.encoder)
+    ax.set_yticks(place, [label(words.get(name, name), 32) for name in table.index])
     ax.set_ylim(0.3 - len(table), 0.7)
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)

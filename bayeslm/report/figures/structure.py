@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from bayeslm.errors import unknown
 from bayeslm.report.figures.style import BLUE, GREY, INK, ORANGE, axes, label, styled
 from bayeslm.results.groups import unpooled_effects
+from bayeslm.results.labels import reader_names
 
 if TYPE_CHECKING:
     from bayeslm.fit import Fit
@@ -67,11 +68,12 @@ def pooling(fit: Fit, term: str | None, prob: float) -> Figure:
         **dots,
     )
     ax.axvline(0, color=INK, linewidth=0.7)
+    words = reader_names(fit.outline.encoder)
     ax.set_yticks(
         place[: len(table) * few], [label(name) for name in table.index[: len(table) * few]]
     )
     ax.set(
-        xlabel=f"Departure from the average: {label(term)}",
+        xlabel=f"Departure from the average: {label(words.get(term, term), 36)}",
         ylabel="" if few else "Groups, in order",
     )
     figure.legend(loc="outside upper center", ncols=2)
