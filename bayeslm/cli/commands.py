@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 import bayeslm as blm
+from bayeslm.cli.effects import effects
 from bayeslm.cli.options import (
     build_model,
     columns_from,
@@ -48,9 +49,13 @@ class _Commands(click.Group):
 def main() -> None:
     """Bayesian linear models: an exact MAP, a fast posterior and a report.
 
-    DATA is a CSV, TSV, Excel or Parquet file, a folder of Parquet files, or - for standard input.
+    DATA is a text file (CSV, TSV or separated by spaces, perhaps compressed), a workbook, a
+    Parquet, Stata, SPSS, SAS or R file, a folder of Parquet files, or - for standard input.
     A FORMULA is such as "y ~ x + g" or "log(y) ~ . - id".
     """
+
+
+main.add_command(effects)
 
 
 @main.command()

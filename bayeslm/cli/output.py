@@ -17,9 +17,15 @@ def _inert(value: Any) -> Any:
     return value
 
 
-def as_csv(table: Any, label: str) -> str:
+def _with_labels(table: Any, label: str | list[str]) -> Any:
+    """Return `table` with its index as its first columns, named apart from the others."""
+    labels = [label] if isinstance(label, str) else label
+    return table.rename_axis([f"{n}_given" if n in table else n for n in labels]).reset_index()
+
+
+def as_csv(table: Any, label: str | list[str]) -> str:
     """`table` with its index as the first column, at full precision."""
-    table = table.rename_axis(label).reset_index()
+    table = _with_labels(table, label)
     for name in table.select_dtypes(exclude=["number", "bool"]):
         table[name] = table[name].map(_inert)
     return table.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
@@ -33,12 +39,12 @@ def _finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def as_json(table: Any, label: str, facts: dict[str, Any]) -> str:
-    rows = table.rename_axis(label).reset_index().to_dict("records")
+def as_json(table: Any, label: str | list[str], facts: dict[str, Any]) -> str:
+    rows = _with_labels(table, label).to_dict("records")
     return json.dumps(_finite({**facts, "table": rows}), indent=2, default=str) + "\n"
 
 
-def write(path: Path, style: str, table: Any, label: str, **facts: Any) -> Path:
+def write(path: Path, style: str, table: Any, label: str | list[str], **facts: Any) -> Path:
     """As JSON if the style or the file's name asks for it, and otherwise as CSV."""
     from bayeslm.results.atomic import replacing
 
@@ -50,7 +56,7 @@ def write(path: Path, style: str, table: Any, label: str, **facts: Any) -> Path:
 
 
 def emit(
-    style: str, table: Any, label: str, words: list[Any], digits: int = 4, **facts: Any
+    style: str, table: Any, label: str | list[str], words: list[Any], digits: int = 4, **facts: Any
 ) -> None:
     """Print a table and what is said of it. JSON also carries `facts`; CSV is the table alone."""
     if style == "table":

@@ -74,7 +74,8 @@ def write_report(
             checks += [prediction_sections.cross_validation(fit), check_sections.prior_checks(fit)]
         checks.append(check_sections.sampling_diagnostics(fit))
         # The penalty that a prior implies is of interest to someone who chose the prior.
-        chosen = not all(role.default for role in fit.model.declaration.roles)
+        roles = fit.model.declaration.roles
+        chosen = any(role.kind != "intercept" and not role.default for role in roles)
         body = [*answers, *mode, *checks] if chosen else [*answers, *checks, *mode]
         body += [sections.model_equations(fit), sections.reproduction(fit, code)]
         lead = _findings(fit, body, comparison, opening(fit, reading), points)

@@ -53,8 +53,8 @@ class Population:
         optional: Sequence[str],
     ) -> Population:
         """Read the model's columns and `also` from `data`. Those `optional` may be absent."""
-        named = encoder.inputs is None or frames.has_names(data)
-        frame = frames.as_frame(data) if named else frames.array_frame(data, encoder.inputs)
+        wanted = [*predictors_of(encoder), *also, *named_columns({"weights": weights})]
+        frame = frames.with_names(encoder.frame(data), wanted)
         frame = _with_roles(encoder, frame)
         names = [*predictors_of(encoder), *_array_columns(frame).values()]
         names = [name for name in names if name in frame or name not in optional]

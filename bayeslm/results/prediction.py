@@ -56,7 +56,7 @@ def encode(
         raise unknown("keyword", name, ("offset", "trials", "sigma", "weights"))
     new = frames.source_of(new) or new
     if frames.is_path(new) or isinstance(new, Source) or encoder.inputs is None:
-        new = frames.as_frame(new)
+        new = encoder.frame(new)
     if groups != "fitted" and encoder.groups:
         new = with_any_group(encoder, new)
     rows = encoder.encode(new, losses=losses, **columns)
