@@ -51,4 +51,6 @@ def _coded(column: pd.Series) -> Repeats | None:
     least = LEAST_NUMBERS if numeric else LEAST_LABELS
     if not least <= len(values) <= 0.8 * np.sum(codes >= 0):
         return None
+    if numeric and np.bincount(codes[codes >= 0]).max() > len(codes) / 4:
+        return None  # Numbers that pile up on one value are counts, not identifiers.
     return Repeats(str(column.name), codes.astype(np.int32), numeric)

@@ -1,23 +1,27 @@
 """The methods of a fit that check it against its data."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayeslm.fit.base import FitBase
+from bayeslm.fit.validation import CrossValidation
 from bayeslm.report.figures import figures
 from bayeslm.results import criticism, prior_checks
+from bayeslm.results.clusters import Labels, clusters_of
 from bayeslm.results.display import Checked, Verdict
+from bayeslm.results.r_squared import RSquared, r_squared
+from bayeslm.results.remedies import Remedies
+from bayeslm.results.residual_checks import ResidualCheck, check_residuals
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from xarray import DataTree
 
-    from bayeslm.results.loo import Loo
 
-
-class Checks(FitBase):
-    """Cross-validation, predictive checks and sensitivity to the prior."""
+class Checks(CrossValidation):
+    """Predictive checks, and sensitivity to the prior."""
 
     def log_likelihood(self) -> Any:
         """Each training row's log density under each draw, for ArviZ functions that need it."""
@@ -25,35 +29,11 @@ class Checks(FitBase):
             self._training_rows("log_likelihood()"), "log_likelihood", self.sampler.chains, None
         )
 
-    def loo(self) -> Loo:
-        """Leave-one-out cross-validation by PSIS, with the influential rows named."""
-        return self._loo
-
-    @cached_property
-    def _loo(self) -> Loo:
-        from bayeslm.results.loo import leave_one_out
-
-        efficiency = 1.0
-        if not self.sampler.independent:
-            efficiency = self.diagnose().table["ess_bulk"].mean() / len(self.predictive.beta)
-        scales, seed = self.samples.pooled_scales, self.sampler.seed
-        checked = criticism.representative(
-            self.model.declaration.design.rows, np.random.default_rng(seed)
-        )
-        return leave_one_out(
-            self.model.declaration,
-            self.predictive,
-            scales,
-            efficiency,
-            checked,
-            seed,
-        )
-
     def check_calibration(self) -> Verdict:
         """Whether leave-one-out prediction intervals hold the share of rows that they claim."""
         from bayeslm.results.loo import judge_calibration
 
-        return judge_calibration(self.loo().pit)
+        return judge_calibration(self.loo().pit, self._remedies.distribution())
 
     def sensitivity(self) -> Checked:
         """Power-scaling sensitivity of each parameter to the `prior` and to the `likelihood`."""
@@ -68,19 +48,94 @@ class Checks(FitBase):
 
     def check_predictive(self) -> Checked:
         """Whether simulated responses have the spread and the shape of the real one."""
-        return criticism.check_response(self.outline.family, self.replicates)
+        return criticism.check_response(self.replicates, self._remedies)
 
-    def check_residuals(self) -> Checked:
-        """Whether the residuals show curvature, changing spread, skew or an outlier."""
-        return criticism.check_residuals(self.replicates)
+    @cached_property
+    def _remedies(self) -> Remedies:
+        return Remedies(self.model.declaration)
+
+    def check_residuals(self, by: Labels | None = None) -> ResidualCheck:
+        """Test the residuals for patterns that the model rules out.
+
+        The patterns are curvature and changing spread along the fit and along each predictor,
+        skewness, an outlier, and correlation between neighbouring rows or within clusters.
+
+        Parameters
+        ----------
+        by : str or array, optional
+            A column's name or a label for each row, marking clusters whose rows may be alike. By
+            default the data's unused columns of labels are tried.
+
+        Returns
+        -------
+        ResidualCheck
+            A `table` of the features, and a `verdict` that names a remedy for each one flagged.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> fit = blm.Model("foodexp ~ income", blm.datasets.load("engel")).sample(seed=1)
+        >>> "changing spread" in fit.check_residuals().verdict.headline
+        True
+        """
+        if by is None:
+            return self._residual_check
+        clusters = clusters_of(self.model.declaration.design, by)
+        return check_residuals(self.model.declaration, self.replicates, [clusters])
+
+    @cached_property
+    def _residual_check(self) -> ResidualCheck:
+        declaration = self.model.declaration
+        return check_residuals(declaration, self.replicates, declaration.design.repeats)
 
     def check_dispersion(self) -> Checked:
         """Whether counts vary about their means more, or less, than the family allows."""
-        return criticism.check_dispersion(self.outline.family, self.replicates)
+        return criticism.check_dispersion(self.replicates, self._remedies)
 
-    def r_squared(self) -> np.ndarray:
-        """Draws of the Bayesian R²."""
-        return criticism.r_squared(self.outline.family, self.replicates)
+    def r_squared(self) -> RSquared:
+        """Return draws of the Bayesian R², the share of the training rows' variance explained.
+
+        Returns
+        -------
+        RSquared
+            A NumPy array of draws, which prints as their median and 95% interval.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> fit = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).sample(seed=1)
+        >>> print(f"{fit.r_squared().mean():.1f}")
+        0.3
+        """
+        return r_squared(self.outline.family, self.replicates)
+
+    def to_arviz(self, draws: int | None = None) -> DataTree:
+        """Return an ArviZ tree with every group that ArviZ's own checks need.
+
+        To `idata` it adds `posterior_predictive`, `log_likelihood`, `log_prior`, `prior` and
+        `prior_predictive`.
+
+        Parameters
+        ----------
+        draws : int, optional
+            How many evenly spaced draws of each chain to keep. By default all are kept if the tree
+            stays within 2 GB. Otherwise as many as fit are kept, with a warning.
+
+        Returns
+        -------
+        xarray.DataTree
+
+        Examples
+        --------
+        >>> import arviz as az
+        >>> import bayeslm as blm
+        >>> fit = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).sample(seed=1)
+        >>> abs(az.loo(fit.to_arviz()).elpd - fit.loo().elpd) < 0.01
+        True
+        """
+        from bayeslm.results.arviz_tree import full_tree
+
+        return full_tree(self.model.declaration, self.samples, draws, self.sampler.seed)
 
     def plot_ppc(self) -> Figure:
         """The response's distribution among those of responses simulated from the posterior."""
@@ -101,6 +156,27 @@ class Checks(FitBase):
     def plot_residuals(self) -> Figure:
         """Residuals against the fit, and their quantiles against the Normal's."""
         return figures("checks").residuals(self)
+
+    def plot_binned_residuals(self, predictors: str | Sequence[str] | None = None) -> Figure:
+        """Plot the residuals' mean and size in bins of rows, beside the range of simulations.
+
+        Parameters
+        ----------
+        predictors : str or list of str, optional
+            The columns to bin by. By default it is the fitted value, and the two predictors along
+            which `check_residuals` finds the strongest patterns.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> fit = blm.Model("foodexp ~ income", blm.datasets.load("engel")).sample(seed=1)
+        >>> figure = fit.plot_binned_residuals("income")
+        """
+        return figures("binned").binned_residuals(self, predictors)
 
     def plot_loo_pit(self) -> Figure:
         """How far leave-one-out predictions are from calibrated."""

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from bayeslm.report.blocks import Block, Section, Text, grid, picture
-from bayeslm.results.criticism import DRAWS, MOST_ROWS
+from bayeslm.results.criticism import DRAWS, EXTREME, MOST_ROWS
 from bayeslm.results.display import count
 
 if TYPE_CHECKING:
@@ -26,7 +26,8 @@ def model_checks(fit: Fit) -> Section:
         Text(
             "If the model is right, data simulated from it look like the real data. These checks "
             f"use {min(DRAWS, len(fit.predictive.beta))} simulations{sampled}, and flag a feature "
-            "that fewer than 1% of them reach."
+            f"that fewer than {EXTREME:.1%} of them reach. A test that is repeated along several "
+            "predictors is adjusted for their number."
         ),
         response.verdict,
         picture(fit.plot_ppc(), caption),
@@ -38,7 +39,17 @@ def model_checks(fit: Fit) -> Section:
             "Left: the residuals should form an even band around zero. Right: sorted, they should "
             "stay near the grey band, which holds 95% of simulations.",
         ),
-        grid(residuals.table, _FEATURES, "Features of the standardised residuals."),
+        picture(
+            fit.plot_binned_residuals(),
+            "Residuals averaged in bins of rows, along whatever shows the strongest pattern. The "
+            "grey bars hold 95% of simulations, so a dot may now and then miss its bar by chance.",
+        ),
+        grid(
+            residuals.table.sort_values("p", kind="stable"),
+            _FEATURES,
+            "Features of the standardised residuals. Those most above the simulations come first.",
+            first=8,
+        ),
     ]
     return Section("checks", "Model checks", blocks)
 

@@ -1,6 +1,5 @@
-"""Leave-one-out cross-validation by Pareto-smoothed importance sampling, a block at a time."""
+"""Leave-one-out cross-validation: importance sampling, repaired wherever it fails."""
 
-import threading
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,26 +8,19 @@ import xarray as xr
 from arviz_stats.base import array_stats
 from arviz_stats.utils import ELPDDataLOO
 
-from bayeslm.data.design import Rows
 from bayeslm.declaration.resolve import Declaration
 from bayeslm.errors import BayeslmError, listing
-from bayeslm.families.base import Family, Given
-from bayeslm.inference.integrated_loo import conditional_predictions
+from bayeslm.results import loo_repair
+from bayeslm.results.criticism import representative
 from bayeslm.results.display import Verdict, count, number
-from bayeslm.results.predictive import (
-    Part,
-    Predictive,
-    log_mean_exp,
-    mean_and_error,
-    total_and_error,
-    weights_of,
-)
+from bayeslm.results.outcomes import log_jacobians, total_log_jacobian
+from bayeslm.results.predictive import Predictive, mean_and_error, total_and_error, weights_of
+from bayeslm.results.psis import Pointwise, largest_good_k
 
 SMOOTH_ALL_UP_TO = 2000
-"""With more rows than this, only weights that reach `FLAT_WEIGHT` times their mean are smoothed."""
-FLAT_WEIGHT = 3.0
-INTEGRATED_DRAWS = 1000
-_ARVIZ = threading.Lock()  # Its loop holds the GIL, so threads in it only slow each other.
+"""With more rows than this, weights that are already nearly even are not smoothed."""
+MISCALIBRATED = 0.005
+"""The p-value below which the test of calibration cautions."""
 _LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
 
 
@@ -42,61 +34,72 @@ class Loo(ELPDDataLOO):
     ----------
     influential : list
         The labels of the rows that move the posterior most, worst first.
+    integrated, refitted : list
+        The rows that were estimated again by integration, and by refitting.
     unreliable : list
-        Those for which the estimate could not be repaired.
+        The rows for which the estimate could not be repaired.
     pit : numpy.ndarray
         Each row's place in its leave-one-out predictive distribution; uniform if calibrated.
         For the rows that the predictive checks use: all of them, up to 5,000.
     """
 
     influential: list
+    integrated: list
+    refitted: list
     unreliable: list
     pit: np.ndarray
-    verdict: Verdict
+    sampled: int = 0
+    """How many rows were examined, if the data were read in blocks."""
+
+    @property
+    def verdict(self) -> Verdict:
+        """Whether the estimate is reliable, and how it was made."""
+        details = [
+            describe_elpd(self.elpd, self.se),
+            f"The model behaves as if it had {number(self.p, 3)} free parameters.",
+        ]
+        if self.sampled:
+            details.append(f"Of the single rows, only a random {self.sampled:,} were examined.")
+        if self.influential:
+            details.append(
+                f"{count(len(self.influential), 'row')} would move the fit a long way if left "
+                f"out: {listing(self.influential)}."
+            )
+        repairs = {"by integration": self.integrated, "by refitting": self.refitted}
+        if done := [f"{count(len(rows), 'row')} {how}" for how, rows in repairs.items() if rows]:
+            details.append(
+                f"Estimated again, where importance sampling was imprecise: {' and '.join(done)}."
+            )
+        if self.unreliable:
+            headline = (
+                f"The leave-one-out estimate is unreliable for {count(len(self.unreliable), 'row')}"
+                f" on which the fit depends heavily: {listing(self.unreliable, 5)}."
+            )
+            remedy = (
+                f"loo(refits={len(self.unreliable) + 20}) refits the model without each of them, "
+                "and kfold() needs only 10 refits. A row that alone determines a coefficient can "
+                "be predicted only if that coefficient has a proper prior."
+            )
+            if self.sampled:
+                remedy = (
+                    "To repair them, fit the model to the data in memory: bayeslm.read(folder)."
+                )
+            return Verdict("caution", headline, (*details, remedy))
+        if self.influential:
+            headline = "The leave-one-out estimate is reliable, but some rows are influential."
+            return Verdict("note", headline, tuple(details))
+        headline = "The leave-one-out estimate is reliable, and no row dominates."
+        return Verdict("pass", headline, tuple(details))
 
     def __str__(self) -> str:
         return str(self.verdict)
 
 
-class _Pointwise:
-    """Each row's elpd and Pareto k, and the PIT of the rows at the positions `checked`."""
-
-    def __init__(self, family: Family, rows: Rows, checked: np.ndarray, r_eff: float, seed: int):
-        self.rng = np.random.default_rng(seed)
-        assert rows.y is not None
-        self.family, self.y, self.r_eff, weights = family, rows.y, r_eff, weights_of(rows)
-        self.share = np.minimum(weights, 1.0)  # One observation is left out, not all of a weight.
-        self.checked = np.isin(np.arange(len(weights)), checked)
-        self.uniform = np.zeros((len(weights), 1))
-        self.uniform[self.checked] = self.rng.random((self.checked.sum(), 1))
-        self.elpd, self.k, self.pit = np.full((3, len(weights)), np.nan)
-
-    @np.errstate(all="ignore")
-    def estimate(self, part: Part, given: Given, smooth_all: bool) -> np.ndarray:
-        """Fill in some rows, and return their log mean density and mean log density in the fit."""
-        y, share = self.y[part, None], self.share[part, None]
-        likelihood = self.family.log_likelihood(y, given)
-        top = likelihood.max(axis=1)
-        density = np.exp(likelihood - top[:, None])
-        weights = 1 / density if np.all(share == 1) else density**-share
-        total, peak = weights.sum(axis=1), weights.max(axis=1)
-        elpd = top + np.log(np.einsum("ij,ij->i", weights, density) / total)
-        k, draws = np.full(len(y), np.nan), weights.shape[1]
-        rough = (smooth_all | ~(peak * draws < FLAT_WEIGHT * total)) & (peak > 1 + 1e-12)
-        if rough.any():
-            with _ARVIZ:
-                smoothed, fitted = array_stats.psislw(likelihood[rough] * share[rough], self.r_eff)
-            elpd[rough] = log_mean_exp(smoothed + likelihood[rough]) + np.log(draws)
-            k[rough], weights[rough], total[rough] = (
-                np.nan_to_num(fitted, nan=np.inf),
-                np.exp(smoothed),
-                1,
-            )
-        pit, rows = np.full(len(y), np.nan), self.checked[part]
-        below = self.family.quantile_of(y[rows], given.of_rows(rows), self.uniform[part][rows])
-        pit[rows] = np.einsum("ij,ij->i", weights[rows], below) / total[rows]
-        self.elpd[part], self.k[part], self.pit[part] = elpd, k, pit
-        return np.column_stack([top + np.log(density.mean(axis=1)), likelihood.mean(axis=1)])
+def describe_elpd(elpd: float, se: float) -> str:
+    return (
+        f"The expected log predictive density (elpd) is {elpd:,.1f}, with standard error "
+        f"{number(se, 3)}. Higher is better, and it has meaning only beside another model's."
+    )
 
 
 def leave_one_out(
@@ -104,101 +107,62 @@ def leave_one_out(
     predictive: Predictive,
     scales: np.ndarray,
     r_eff: float,
-    checked: np.ndarray,
+    refits: int,
     seed: int,
 ) -> Loo:
     """PSIS-LOO (Vehtari, Gelman and Gabry 2017). `scales` has a row for each draw."""
-    rows, problem = declaration.design.rows, declaration.problem
-    weights, draws = weights_of(rows), len(predictive.beta)
+    design, problem = declaration.design, declaration.problem
+    rows, weights, draws = design.rows, weights_of(design.rows), len(predictive.beta)
     if draws < 100:
         raise BayeslmError(f"Leave-one-out needs at least 100 draws, and this fit has {draws}.")
-    found = _Pointwise(problem.family, rows, checked, r_eff, seed)
+    checked = representative(rows, np.random.default_rng(seed))
+    found = Pointwise(problem.family, rows, checked, r_eff, seed)
     estimate = partial(found.estimate, smooth_all=len(weights) <= SMOOTH_ALL_UP_TO)
-    fitted, whole = predictive.by_row(rows, estimate).T, declaration.design.whole
-    good_k = min(1 - 1 / np.log10(draws), 0.7)
-    influence = found.k.copy()
+    log_mean, mean_log = predictive.by_row(rows, estimate).T
+    good_k, influence = largest_good_k(draws), found.k.copy()
+    integrated, refitted = np.zeros(0, int), np.zeros(0, int)
+    if not design.whole:
+        integrated = loo_repair.integrate(found, declaration, predictive, scales)
+        refitted = loo_repair.refit_rows(found, declaration, predictive, refits, seed)
 
-    # Well below the limit the estimate is already noisy, and the repair is cheap.
-    which = np.flatnonzero((influence > good_k - 0.2) & (weights >= 1))
-    if (
-        len(which)
-        and problem.family.least_squares
-        and not problem.groups
-        and problem.known_sd is None
-        and not whole
-    ):
-        keep = predictive.thinning(INTEGRATED_DRAWS)
-        kept = predictive.beta[keep], predictive.noise[keep], scales[keep]
-        means, sds = conditional_predictions(problem, which, *kept, found.rng)
-        exists = np.isfinite(sds).all(axis=1)
-        found.estimate(which[exists], Given(means[exists], sds[exists]), True)
-
-    def labels(k: np.ndarray) -> list:
-        over = np.flatnonzero(k > good_k)
-        return rows.index[over[np.argsort(-k[over])]].tolist()
-
-    effective = problem.n * mean_and_error(fitted[0] - found.elpd, weights)[0]
-    response = declaration.design.encoder.response
-    converted = response.invertible and not problem.family.discrete
-    elpd_i = found.elpd + (response.log_jacobian(found.y) if converted else 0.0)
-    elpd, se = total_and_error(elpd_i, weights, problem.n)
-    if whole:
+    elpd_i = found.elpd + log_jacobians(declaration)
+    found.k[~np.isfinite(elpd_i)] = np.inf
+    with np.errstate(invalid="ignore"):
+        elpd, se = total_and_error(elpd_i, weights, problem.n)
+    if design.whole:
         # The difference estimator of Magnusson et al. (2020): the sample gives only the small gap
         # between the elpd and the mean log density, whose total over every row is known.
         theta = problem.parameters(predictive.beta)
-        elpd = problem.log_likelihood(theta, predictive.noise, 1.0).mean()
-        elpd += (whole.log_jacobian if converted else 0.0) - whole.log_sds
-        elpd += problem.n * (mean_and_error(found.elpd - fitted[1], weights)[0] - _LOG_ROOT_TWO_PI)
-    influential, unreliable = labels(influence), labels(found.k)
-    coords = {"row": rows.index.to_numpy()}
+        elpd = problem.log_likelihood(theta, predictive.noise, 1.0).mean() - design.whole.log_sds
+        elpd += total_log_jacobian(design) if design.encoder.response.invertible else 0.0
+        elpd += problem.n * (mean_and_error(found.elpd - mean_log, weights)[0] - _LOG_ROOT_TWO_PI)
+
+    def worst_first(k: np.ndarray) -> list:
+        over = np.flatnonzero(k > good_k)
+        return rows.index[over[np.argsort(-k[over])]].tolist()
+
+    unreliable, coords = worst_first(found.k), {"row": rows.index.to_numpy()}
     return Loo(
         elpd=float(elpd),
         se=se,
-        p=effective,
+        p=problem.n * mean_and_error(log_mean - found.elpd, weights)[0],
         n_samples=draws,
-        n_data_points=declaration.design.counts[0],
+        n_data_points=design.counts[0],
         scale="log",
         warning=bool(unreliable),
         good_k=good_k,
         elpd_i=xr.DataArray(elpd_i, coords),
         pareto_k=xr.DataArray(found.k, coords),
-        influential=influential,
+        influential=worst_first(influence),
+        integrated=rows.index[np.setdiff1d(integrated, refitted)].tolist(),
+        refitted=rows.index[refitted].tolist(),
         unreliable=unreliable,
         pit=np.clip(found.pit[checked], 0, 1),
-        verdict=_verdict(elpd, se, effective, influential, unreliable, len(weights) * bool(whole)),
+        sampled=len(weights) if design.whole else 0,
     )
 
 
-def _verdict(
-    elpd: float, se: float, p: float, influential: list, unreliable: list, sampled: int
-) -> Verdict:
-    details = [
-        f"The expected log predictive density (elpd) is {elpd:,.1f}, with standard error "
-        f"{number(se, 3)}. Higher is better, and it has meaning only beside another model's.",
-        f"The model behaves as if it had {number(p, 3)} free parameters.",
-    ]
-    if sampled:
-        details.append(f"Of the single rows, only a random {sampled:,} were examined.")
-    if influential:
-        details.append(
-            f"{count(len(influential), 'row')} would move the fit a long way if left out: "
-            f"{listing(influential)}."
-        )
-    if unreliable:
-        headline = (
-            f"The leave-one-out estimate is unreliable for {count(len(unreliable), 'row')} on "
-            f"which the fit depends heavily: {listing(unreliable, 5)}."
-        )
-        return Verdict("caution", headline, tuple(details))
-    if influential:
-        headline = "The leave-one-out estimate is reliable, but some rows are influential."
-        return Verdict("note", headline, tuple(details))
-    return Verdict(
-        "pass", "The leave-one-out estimate is reliable, and no row dominates.", tuple(details)
-    )
-
-
-def judge_calibration(pit: np.ndarray) -> Verdict:
+def judge_calibration(pit: np.ndarray, remedy: str) -> Verdict:
     """Whether leave-one-out predictions are as uncertain as they should be."""
     with np.errstate(all="ignore"):
         p = float(array_stats.uniformity_test(np.clip(pit, 1e-12, 1 - 1e-12))[0])
@@ -206,8 +170,10 @@ def judge_calibration(pit: np.ndarray) -> Verdict:
     details = (
         f"With each row left out in turn, 50% intervals hold {inside[0]:.0%} of the rows and 90% "
         f"intervals {inside[1]:.0%}.",
-        f"ArviZ's test of calibration gives p = {number(p, 2)}; below 0.01 is a departure.",
+        f"ArviZ's test of calibration gives p = {number(p, 2)}; below {MISCALIBRATED} is a "
+        "departure.",
     )
-    if p < 0.01:
-        return Verdict("caution", "The prediction intervals are not well calibrated.", details)
+    if p < MISCALIBRATED:
+        headline = "The prediction intervals are not well calibrated."
+        return Verdict("caution", headline, (*details, remedy))
     return Verdict("pass", "The prediction intervals are calibrated.", details)

@@ -11,8 +11,10 @@ from bayeslm.inference.parameters import Positive
 from bayeslm.inference.problem import Problem
 from bayeslm.inference.samplers.base import Draws
 from bayeslm.inference.simulate import draw_prior
+from bayeslm.priors.base import Prior
 from bayeslm.results import criticism
 from bayeslm.results.display import Checked, Table, Verdict, number
+from bayeslm.results.posterior import Outline, shape_name
 from bayeslm.results.predictive import Predictive
 
 SENSITIVE = 0.05
@@ -57,6 +59,7 @@ def check_prior(declaration: Declaration, seed: int) -> PriorCheck:
     # Under a log link a wide prior raises the mean, which is no conflict.
     if low_mean or above < criticism.EXTREME or flagged == ["mean"]:
         headline = "Data like these are very unlikely under the prior. Check its scale and units."
+        details.append("Widen or move the prior with prior=, intercept= or sigma=.")
         verdict = Verdict("caution", headline, tuple(details))
     elif flagged:
         headline = "The prior is weak: it allows far more variation than the data have."
@@ -78,8 +81,9 @@ def sensitivity(
         family, y = problem.family, problem.y[:, None]
         likelihood = predictive.total(rows, lambda at, given: family.log_likelihood(y[at], given))
     parameters = draws.parameters()
+    prior = np.sum(list(log_priors(declaration, draws, predictive).values()), axis=0)
     columns = {
-        "prior": _power_scale(parameters, _log_prior(declaration, draws, predictive)),
+        "prior": _power_scale(parameters, prior),
         "likelihood": _power_scale(parameters, likelihood),
     }
     table = Table(columns, index=names)
@@ -95,11 +99,29 @@ def sensitivity(
         )
     if len(weak := moved.difference(conflict, sort=False)):
         details.append(f"The data say little about {listing(weak)}, so the prior decides.")
+    if len(moved) and not moved.isin(declaration.names).any() and _default_spreads(declaration):
+        # Data seldom pin down a shape or a group sd, and that is no doubt about the effects.
+        headline = f"The default prior has a say in {listing(moved, 4)}, but in no coefficient."
+        advice = "If you report those values, try another prior for them."
+        return Checked(table, Verdict("note", headline, (advice,)))
     if details:
         headline = f"The results for {listing(moved, 4)} depend on the prior."
+        details.append(
+            "If the prior does not say what you believe, widen or move it with prior=, "
+            "term_priors=, sigma=, df=, alpha= or group_sd=. If it does, "
+            "report it with the results."
+        )
         return Checked(table, Verdict("caution", headline, tuple(details)))
     headline = "A somewhat stronger or weaker prior would not change the results."
     return Checked(table, Verdict("pass", headline))
+
+
+def _default_spreads(declaration: Declaration) -> bool:
+    """Whether the user left the priors of σ, the shape and the group sds to the defaults."""
+    priors = declaration.priors
+    given = [priors.sigma, priors.sigma2, priors.df, priors.alpha, priors.group_sd]
+    given += [prior for term, prior in (priors.term_priors or {}).items() if "|" in term]
+    return not any(isinstance(prior, Prior) for prior in given)
 
 
 def _overruled(problem: Problem, predictive: Predictive) -> np.ndarray:
@@ -114,22 +136,29 @@ def _overruled(problem: Problem, predictive: Predictive) -> np.ndarray:
     return np.flatnonzero(np.abs(pull) > 3 * sigma * np.linalg.norm(inverse, axis=0))
 
 
-def _log_prior(declaration: Declaration, draws: Draws, predictive: Predictive) -> np.ndarray:
-    """The priors that were chosen. Where a scale is learned, that is the scale's own prior."""
-    problem = declaration.problem
-    total = np.zeros(len(predictive.beta))
+def log_priors(
+    declaration: Declaration, draws: Draws, predictive: Predictive
+) -> dict[str, np.ndarray]:
+    """Return each draw's log prior, up to constants, under the posterior's variable names.
+
+    These are the priors that were chosen. Where a scale is learned, that is the scale's own prior.
+    """
+    problem, zero = declaration.problem, np.zeros(len(predictive.beta))
     fixed = [block for block in problem.penalised if not isinstance(block.scale, Positive)]
-    total += problem.log_prior(problem.parameters(predictive.beta), predictive.noise, blocks=fixed)
+    theta = problem.parameters(predictive.beta)
+    parts = {"beta": zero + problem.log_prior(theta, predictive.noise, blocks=fixed)}
+    terms = Outline.of(declaration).learned_terms
+    names = ["sigma", shape_name(problem.family)]
+    names += ["scale" if term is None else "term_scale" for term in terms]
     unknowns = [*problem.nuisance, *(block.scale for block in problem.learned)]
-    for unknown, values in zip(
-        unknowns, [predictive.noise, predictive.shape, *draws.pooled_scales.T], strict=True
-    ):
+    drawn = [predictive.noise, predictive.shape, *draws.pooled_scales.T]
+    for name, unknown, values in zip(names, unknowns, drawn, strict=True):
         if isinstance(unknown, Positive):
-            total += unknown.log_density(values)
-    for group, drawn in zip(problem.groups, predictive.groups, strict=True):
-        sds = np.linalg.norm(drawn.roots, axis=1)
-        total += sum(prior.log_density(sd) for prior, sd in zip(group.sds, sds, strict=True))
-    return total
+            parts[name] = parts.get(name, zero) + unknown.log_density(values)
+    for group, effects in zip(problem.groups, predictive.groups, strict=True):
+        for prior, sd in zip(group.sds, np.linalg.norm(effects.roots, axis=1), strict=True):
+            parts["group_parameter"] = parts.get("group_parameter", zero) + prior.log_density(sd)
+    return parts
 
 
 def _power_scale(parameters: np.ndarray, log_density: np.ndarray) -> np.ndarray:

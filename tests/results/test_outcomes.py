@@ -52,3 +52,19 @@ def test_different_trials_are_refused():
     a, b = (blm.Model("y ~ 1", data, family="binomial", trials=n).declaration for n in (5, 9))
     with pytest.raises(blm.BayeslmError, match="trials"):
         require_same_outcomes("first", a, "second", b)
+
+
+@pytest.mark.parametrize("response", ["sqrt(y)", "cbrt(y)", "I(y**2)", "I(5 - (y / 2) ** 0.25)"])
+def test_a_zero_under_a_power_does_not_decide_a_comparison(response):
+    rng = np.random.default_rng(5)
+    data = pd.DataFrame({"x": np.r_[-4, rng.uniform(-3, 3, 59)], "noise": rng.normal(size=60)})
+    data["y"] = np.r_[0, 20 + 5 * data.x[1:] + rng.normal(size=59)]
+    proper = {"prior": blm.Normal(scale=50), "intercept": blm.Normal(scale=500)}
+    true, wrong = (blm.Model(f, data, **proper) for f in ("y ~ x", f"{response} ~ noise"))
+    fits = {"true": true.sample(seed=1), "wrong": wrong.sample(seed=1)}
+    comparison = blm.compare(fits)
+    assert (comparison.best, comparison.ties) == ("true", [])
+    # Noise predicts about as well under any of these transforms as under none.
+    assert comparison.table.loc["wrong", "elpd"] / 60 == pytest.approx(-3.7, abs=0.4)
+    assert fits["wrong"].score(data).loc["nlpd", "value"] == pytest.approx(3.7, abs=0.4)
+    assert 50 < blm.bayes_factor(true, wrong).log < 200

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from bayeslm.errors import BayeslmError, unknown
 from bayeslm.report.figures.style import arviz_layout, label, styled
+from bayeslm.results.labels import reader_names
 
 if TYPE_CHECKING:
     from bayeslm.fit import Fit
@@ -33,8 +34,9 @@ def _panels(plot: Any, fit: Fit, names: list[str] | None, **options: Any) -> Fig
         groups["sample_stats"] = {"diverging": fit.samples.stats["diverging"]}
     layout = arviz_layout(0.3 + 1.55 * math.ceil(len(names) / 2))
     figure = plot(from_dict(groups), col_wrap=2, **layout, **options).viz["figure"].item()
+    titles = reader_names(fit.outline.encoder)
     for ax, name in zip(figure.axes, names, strict=False):
-        ax.set_title(label(name))
+        ax.set_title(label(titles.get(name, name)))
         for line in ax.lines:
             line.set(rasterized=True, linewidth=min(line.get_linewidth(), 1.0))
     return figure

@@ -44,14 +44,16 @@ def rootogram(fit: Fit) -> Figure:
     found = fit.replicates
     low, high = found.y.min(), np.quantile(found.y, 0.99, method="higher")
     width = np.ceil((high - low + 1) / _BARS)
-    starts = np.arange(0 if low < 3 * width else low, high + 1, width)
+    edges = np.arange(low, high + width + 1, width)
+    if low < 3 * width:  # Zero has a bar of its own, or an excess of zeros would be hidden.
+        edges = np.r_[0, np.arange(1, high + width + 1, width)]
 
     def frequencies(values: np.ndarray) -> np.ndarray:
-        return np.histogram(values, np.r_[starts, starts[-1] + width] - 0.5)[0]
+        return np.histogram(values, edges - 0.5)[0]
 
     simulated = np.array([frequencies(column) for column in found.simulated.T])
     figure, ax = axes(3.0)
-    centres = starts + (width - 1) / 2
+    centres = edges[1:] - (width + 1) / 2  # Every bar is drawn equally wide.
     ax.bar(centres, frequencies(found.y), 0.85 * width, color=BLUE, alpha=0.55, label="data")
     ax.vlines(centres, *np.quantile(simulated, [0.025, 0.975], axis=0), color=ORANGE)
     ax.scatter(
@@ -65,5 +67,10 @@ def rootogram(fit: Fit) -> Figure:
     ax.set_yscale("function", functions=(lambda v: np.sqrt(np.maximum(v, 0)), np.square))
     ax.set(xlabel=label(fit.outline.encoder.response.name), ylabel="Rows", ylim=(0, None))
     ax.locator_params(axis="x", integer=True)
+    if width > 1:
+        ax.set_ylabel(f"Rows, in bars of {width:g} counts")
+    if width > 1 and edges[0] == 0:
+        ticks = [tick for tick in ax.get_xticks() if 0 < tick <= edges[-1]]
+        ax.set_xticks([centres[0], *ticks], ["0 alone", *(f"{tick:g}" for tick in ticks)])
     figure.legend(loc="outside upper center", ncols=2)
     return figure
