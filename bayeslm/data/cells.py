@@ -68,7 +68,7 @@ def typed(
         if "." not in shown and (columns[j][:200] % 1 > 0).any():
             shown.add(".")
     for j, (codes, text) in texts.items():
-        if (damaged := text.str.contains("\0", regex=False).to_numpy()).any():
+        if not readings[j] and (damaged := text.str.contains("\0", regex=False).to_numpy()).any():
             row = body.rows[np.argmax(codes == damaged.argmax())]
             raise BayeslmError(f"Row {row} has a NUL byte: the file is damaged, or is not text.")
         found = readings[j]
@@ -103,8 +103,8 @@ def _converted(
         written = text.str.replace(",", ".") if mark == "," else text
         return labels.of_numerals(written, numbers)
     # Text that is kept may be read as numbers later, when the decimal mark is no longer known.
-    has_commas = mark == "," or text.str.contains(",", regex=False).any()
-    if not has_commas and labels.numbers_would_alter(pa.array(text.array), numbers):
+    codes = labels.numbers_would_alter(pa.array(text.array), numbers)
+    if codes and mark != "," and not text.str.contains(",", regex=False).any():
         return text.mask(np.isnan(numbers)).array
     return numbers if mark else _whole_if_possible(numbers)
 

@@ -76,8 +76,9 @@ def _separator(lines: list[str]) -> str:
     from clevercsv import Detector
 
     sample = "".join(lines)[: max(3000, sum(map(len, lines[:5])))].replace("\0", "")
-    # Beneath a heading of one word, the spaces in "New York" do not separate columns.
-    candidates = ",;\t| " if " " in sample.strip().partition("\n")[0] else ",;\t|"
+    # The spaces in a lone column's name, or in its values such as "New York", separate nothing.
+    written = [line.strip() for line in lines if line.strip()]
+    candidates = ",;\t| " if " " in written[0] and " " in written[-1] else ",;\t|"
     dialect = Detector().detect(sample, delimiters=list(candidates))
     return (dialect and dialect.delimiter) or ","
 

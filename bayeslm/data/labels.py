@@ -40,9 +40,9 @@ def numbers_would_alter(distinct: pa.Array, numbers: np.ndarray) -> bool:
     spellings of one number (1.1 and 1.10).
     """
     known = np.isfinite(numbers)
-    text = distinct.filter(known)
-    if pc.any(pc.starts_with(text, "-")).as_py() and (numbers[known] % 1 > 0).any():
+    if (numbers[known & (numbers < 0)] % 1 > 0).any():
         return False  # Codes are not negative fractions.
+    text = distinct.filter(known)
     if pc.any(pc.match_substring_regex(text, r"^0\d|^-?\d{16,}$")).as_py():
         return True
     # Only a value that ends in a needless zero can be a second spelling.

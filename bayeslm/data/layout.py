@@ -66,6 +66,8 @@ class Sheet:
         """Find the first row that reaches across the table. Titles and notes above it do not."""
         counts = self.grid.filled.sum(axis=0)
         rows = np.flatnonzero(counts)[:200]
+        if self.sep == " ":  # Between spaces, a title can have more words than a row has cells.
+            rows = rows[counts[rows] <= np.quantile(counts[rows], 0.5, method="higher")]
         width = np.median(counts[rows][counts[rows] > counts[rows].max() / 2])
 
         def numeric(row: int) -> np.ndarray:

@@ -82,6 +82,7 @@ def test_another_encoding_is_read_and_named(saved, encoding, names):
     "text",
     [
         "  x    y\n1.5    7\n 12 -2.5\n",
+        "# Some numbers from the book\nx y\n1.5 7\n12 -2.5\n",
         "x\t y\n1.5 \t7\n12 -2.5\n",
         '"x" "y"\n"2" 1.5 7\n"5" 12 -2.5\n',
         '"x"\t"y"\n"2"\t1.5\t7\n"5"\t12\t-2.5\n',
@@ -93,6 +94,7 @@ def test_white_space_and_the_tables_that_r_writes(saved, text):
 
 
 def test_spaces_within_a_single_column_do_not_split_it(saved):
+    assert read_table(saved("unit price\n1.5\n2\n")).to_dict("list") == {"unit price": [1.5, 2]}
     assert read_table(saved("town\nNew York\nSan Jose\n")).town.tolist() == ["New York", "San Jose"]
 
 
