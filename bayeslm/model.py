@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from bayeslm.blocks.design import from_blocks
 from bayeslm.data import frames
 from bayeslm.data.design import from_arrays, from_formula
+from bayeslm.data.trials import take_trials
 from bayeslm.declaration.describe import describe
 from bayeslm.declaration.keywords import Priors
 from bayeslm.declaration.resolve import Declaration, declare
@@ -120,6 +121,7 @@ class Model:
                 "Model takes the formula first and the data second: Model('y ~ x', data)."
             )
         chosen = family_named(family, link)
+        formula, trials = take_trials(formula, trials)
         columns = {"weights": weights, "offset": offset, "trials": trials}
         sigma, columns["sigma"] = _prior_or_column(sigma)
         if source := frames.source_of(data):
@@ -376,6 +378,18 @@ class Model:
             "auto" is an exact sampler that uses the model's structure; "nuts" is `pm.sample`.
         progress : bool, optional
             By default a bar shows on runs of over a second, in a terminal or a notebook.
+
+        Returns
+        -------
+        Fit
+
+        Examples
+        --------
+        `fit` is another name for this method.
+
+        >>> import bayeslm as blm
+        >>> blm.Model("y ~ bmi", blm.datasets.load("diabetes")).sample(seed=1).names
+        ['Intercept', 'bmi', 'sigma']
         """
         seed = secrets.randbelow(2**31) if seed is None else whole("seed", seed, 0)
         draws = None if draws is None else whole("draws", draws, 8)
@@ -389,6 +403,8 @@ class Model:
         if not run.converged:
             warn(fit.diagnose().verdict.headline)
         return fit
+
+    fit = sample  # The name that Bambi and statsmodels use.
 
 
 def _prior_or_column(sigma: Any) -> tuple[Any, Any]:

@@ -1,4 +1,4 @@
-"""Polynomial and spline bases, computed by formulaic, with their state kept as plain JSON."""
+"""Polynomial and spline bases, with their state kept as plain JSON."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -66,3 +66,56 @@ def spline(
         spans_intercept=bool(complete),
         outside=None if "extrapolation" in options or kind == "cc" else outside,
     )
+
+
+def natural_spline(
+    state: dict[str, Any],
+    x: np.ndarray,
+    df: int | None = None,
+    knots: list[float] | float | None = None,
+    intercept: bool = False,
+    boundary_knots: list[float] | None = None,
+) -> Basis:
+    """R's ns: the cubic B-splines whose second derivative is zero at both boundary knots.
+
+    Beyond the boundary knots each column continues as a straight line.
+    """
+    from scipy.interpolate import BSpline
+
+    if not state:
+        state.update(_natural_knots(x, df, knots, intercept, boundary_knots))
+    lower, upper = state["lower_bound"], state["upper_bound"]
+    all_knots = np.r_[[lower] * 4, state["knots"], [upper] * 4]
+    splines = BSpline(all_knots, np.eye(len(all_knots) - 4)[:, int(not intercept) :], 3)
+    inside = np.clip(x, lower, upper)
+    values = splines(inside) + (x - inside)[:, None] * splines(inside, nu=1)
+    rotation, _ = np.linalg.qr(splines([lower, upper], nu=2).T, mode="complete")
+    outside = x != inside if boundary_knots is None else None
+    return Basis((values @ rotation[:, 2:]).T, 1, bool(intercept), outside)
+
+
+def _natural_knots(
+    x: np.ndarray,
+    df: int | None,
+    knots: list[float] | float | None,
+    intercept: bool,
+    boundary_knots: list[float] | None,
+) -> dict[str, Any]:
+    """The knots that were given, or else evenly spaced quantiles of x within the boundary."""
+    lower, upper = sorted(boundary_knots or [x.min(), x.max()])
+    if knots is None:
+        least = 1 + bool(intercept)
+        if not isinstance(df, int | None) or (df is not None and df < least):
+            raise ValueError(f"df must be a whole number, at least {least}.")
+        _limit(df or least)
+        shares = np.linspace(0, 1, (df or least) - least + 2)[1:-1]
+        interior = np.quantile(x[(x >= lower) & (x <= upper)], shares)
+    else:
+        interior = np.sort(np.atleast_1d(knots)).astype(float)
+        _limit(len(interior))
+    if not (lower < upper and np.all((interior > lower) & (interior < upper))):
+        raise ValueError(
+            f"Its knots must lie strictly between {lower:g} and {upper:g}. If many values are "
+            "tied at an end, lower df or give knots=[...]."
+        )
+    return {"knots": interior.tolist(), "lower_bound": float(lower), "upper_bound": float(upper)}

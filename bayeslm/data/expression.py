@@ -16,12 +16,16 @@ import numpy as np
 
 from bayeslm.data import transforms
 from bayeslm.data.factors import CONTRASTS
+from bayeslm.data.precedence import bracketed
 from bayeslm.errors import BayeslmError, unknown
 
 NAME = r"[^\W\d][\w.]*"
 QUOTED = r"`[^`]*`|\"[^\"]*\"|'[^']*'"
-_WORD = re.compile(rf"{QUOTED}|\.?\d[\w.]*|{NAME}(?![\w.]|\s*=[^=])|\w+|\^")
-_PYTHON = {"True", "False", "None", "and", "or", "not", "in"}
+_WORD = re.compile(
+    rf"{QUOTED}|%in%|Boundary\.knots(?=\s*=[^=])|\.?\d[\w.]*|{NAME}(?![\w.]|\s*=[^=])|\w+|\^"
+)
+_PYTHON = {"True", "False", "None", "and", "or", "not", "in", "%in%"}
+R_SPELLINGS = {"TRUE": "True", "FALSE": "False", "Boundary.knots": "boundary_knots"}
 _SYNTAX = (
     *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.List, ast.Tuple, ast.Load),
     *transforms.OPERATORS,
@@ -45,16 +49,19 @@ class Expression:
 
     @property
     def factor_column(self) -> str | None:
-        """g, if this is C(g, ...)."""
-        match self.tree:
-            case ast.Call(func=ast.Name(id="C"), args=[ast.Name(), *_]):
+        """g, if this is a factor of one column, such as C(g, ...) or relevel(factor(g), ...)."""
+        node = self.tree
+        while isinstance(node, ast.Call) and function_name(node) in transforms.FACTORS:
+            if not node.args:
+                return None
+            if isinstance(node := node.args[0], ast.Name):
                 return self.columns[0]
         return None
 
     @classmethod
     def parse(cls, written: str) -> Self:
         try:
-            tree = _tree(written[1:-1] if written.startswith("{") else written)
+            tree = syntax_tree(written)
             uses = list(_uses(tree))
         except SyntaxError, MemoryError:
             raise BayeslmError(
@@ -84,12 +91,18 @@ def explained(expression: Expression) -> Iterator[None]:
         raise BayeslmError(f"'{expression.written}' cannot be computed. {error}") from None
 
 
-def _tree(source: str) -> ast.expr:
-    """Parse with names masked, so that `a b`, Sepal.Length and yield are all plain names."""
+def syntax_tree(written: str, as_r: bool = True) -> ast.expr:
+    """Parse with names masked, so that `a b`, Sepal.Length and yield are all plain names.
+
+    Without `as_r` the operators bind as in Python, which is how format 1 of a saved fit has them.
+    """
+    source = written[1:-1] if written.startswith("{") else written
     names: list[str] = []
 
     def mask(match: re.Match[str]) -> str:
         word = match[0]
+        if as_r and word in R_SPELLINGS:
+            return R_SPELLINGS[word]
         is_keyword = re.match(r"\s*=[^=]", source[match.end() :])
         if word == "^":
             return "**"
@@ -98,7 +111,10 @@ def _tree(source: str) -> ast.expr:
         names.append(word[1:-1] if word[0] == "`" and word[1:-1].isidentifier() else word)
         return f" _{len(names) - 1} "
 
-    tree = ast.parse(f"({_WORD.sub(mask, source)})", mode="eval").body
+    masked = _WORD.sub(mask, source)
+    if as_r and re.search(r"[|&~!]|%in%", masked):
+        masked = bracketed(masked)
+    tree = ast.parse(f"({masked})", mode="eval").body
     spelling = {f"_{number}": name for number, name in enumerate(names)}
     for node in ast.walk(tree):
         if isinstance(node, ast.Name):
@@ -124,7 +140,7 @@ def _uses(node: ast.AST, as_label: bool = False) -> Iterator[tuple[str, bool]]:
                 raise unknown("transform", name, transforms.FUNCTIONS)
             for argument in [*node.args, *(keyword.value for keyword in node.keywords)]:
                 if not _bare_contrast(node, argument):
-                    yield from _uses(argument, as_label=name == "C")
+                    yield from _uses(argument, as_label=name in transforms.FACTORS)
         case _ if isinstance(node, _SYNTAX):
             with_text = isinstance(node, ast.Compare) and any(
                 isinstance(part, ast.Constant) and isinstance(part.value, str)

@@ -20,7 +20,8 @@ type Tokens = list[tuple[str, Atom]]
 type Terms = dict[frozenset[Atom], Term]  # an ordered set in which a:b is b:a
 
 _TOKEN = re.compile(
-    rf"\s*(?:(?P<call>{NAME}\s*\(|\{{)|(?P<name>{NAME})|`(?P<quoted>[^`]+)`|(\*\*|\d[\w.]*|\S))"
+    rf"\s*(?:(?P<call>{NAME}\s*\(|\{{)|(?P<name>{NAME})|(?P<quoted>`[^`]+`)"
+    r"|(?P<sign>\*\*|%in%|\d[\w.]*|\S))"
 )
 _BRACKET = re.compile(rf"{QUOTED}|[(){{}}]")
 _GROUPS = (
@@ -144,12 +145,8 @@ def _group_terms(left: Tokens, tokens: Tokens) -> Iterator[GroupTerm]:
     nested = _parse("", [*left, *after], ()).terms
     if effects.offsets or not all(isinstance(atom, str) for term in nested for atom in term):
         raise BayeslmError(_GROUPS)
-    parts = [effects]
-    if bars == 2:
-        parts = [replace(effects, terms=())] * effects.intercept
-        parts += [replace(effects, intercept=False, terms=(term,)) for term in effects.terms]
     for term in nested:
-        yield from (GroupTerm(part, tuple(map(str, term))) for part in parts)
+        yield GroupTerm(effects, tuple(map(str, term)), independent=bars == 2)
 
 
 def _parse(text: str, tokens: Tokens, available: Iterable[str]) -> Formula:
@@ -186,18 +183,30 @@ def _is_offset(atom: Atom) -> bool:
     return isinstance(atom, Expression) and atom.text.startswith("offset(")
 
 
-def _tokens(text: str) -> Iterator[tuple[str, Atom]]:
-    """Yield ("atom", the atom) or (a sign, the same sign)."""
+def token_spans(text: str) -> Iterator[tuple[str, int, int]]:
+    """Yield each token's kind ("call", "name", "quoted" or "sign"), its start and its end."""
     at = 0
     while match := _TOKEN.match(text, at):
-        at = match.end()
-        if match["call"]:
-            at = _closing(text, at - 1)
-            yield "atom", Expression.parse(text[match.start("call") : at])
-        elif name := match["name"] or match["quoted"]:
-            yield "atom", name
+        kind = str(match.lastgroup)
+        at = _closing(text, match.end() - 1) if kind == "call" else match.end()
+        yield kind, match.start(kind), at
+
+
+def _tokens(text: str) -> Iterator[tuple[str, Atom]]:
+    """Yield ("atom", the atom) or (a sign, the same sign)."""
+    for kind, start, stop in token_spans(text):
+        written = text[start:stop]
+        if kind == "sign":
+            yield written, written
+        elif kind != "call":
+            yield "atom", written.strip("`")
+        elif re.match(r"c\s*\(", written):
+            raise BayeslmError(
+                f"'{written}' is a list, and not a term. A factor is C(g), with a capital, and a "
+                "test of values goes inside I(), as in I(g %in% c(1, 2))."
+            )
         else:
-            yield match[4], match[4]
+            yield "atom", Expression.parse(written)
 
 
 def _closing(text: str, start: int) -> int:
@@ -211,6 +220,12 @@ def _closing(text: str, start: int) -> int:
 
 def _singles(atoms: Iterable[Atom]) -> Terms:
     return {frozenset((atom,)): (atom,) for atom in atoms}
+
+
+def _joined(terms: Terms) -> Terms:
+    """The one interaction of every atom in `terms`, within which other terms are nested."""
+    atoms = tuple(dict.fromkeys(chain.from_iterable(terms.values())))
+    return {frozenset(atoms): atoms}
 
 
 def _limit(terms: int) -> None:
@@ -230,7 +245,7 @@ def _interact(left: Terms, right: Terms) -> Terms:
 
 
 class _Parser:
-    """Recursive descent, from the loosest operator to the tightest: + -, then * /, :, **."""
+    """Recursive descent, from the loosest operator to the tightest: + -, then * /, %in%, :, **."""
 
     def __init__(self, tokens: Sequence[tuple[str, Atom]], dot: tuple[str, ...]) -> None:
         self.ahead = [("end", "end"), *reversed(tokens)]
@@ -273,16 +288,21 @@ class _Parser:
         return terms
 
     def product(self) -> Terms:
-        terms = self.interaction()
+        terms = self.nesting()
         while sign := self.take("*", "/"):
-            right = self.interaction()
+            right = self.nesting()
             if sign == "*":
                 new = [*right.items(), *_interact(terms, right).items()]
             else:
-                outer = tuple(dict.fromkeys(chain.from_iterable(terms.values())))
-                new = [*_interact({frozenset(outer): outer}, right).items()]
+                new = [*_interact(_joined(terms), right).items()]
             for key, term in new:
                 terms.setdefault(key, term)
+        return terms
+
+    def nesting(self) -> Terms:
+        terms = self.interaction()
+        while self.take("%in%"):
+            terms = _interact(terms, _joined(self.interaction()))
         return terms
 
     def interaction(self) -> Terms:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -45,7 +46,33 @@ def _equal(left: Any, right: Any) -> np.ndarray:
 
 
 def _among(value: Any, choices: Any) -> np.ndarray:
+    choices = choices if isinstance(choices, list) else [choices]
+    if any(np.ndim(choice) for choice in choices):
+        raise TypeError("The values to look among are written out, as in g in ['a', 'b'].")
     return np.any([_equal(value, choice) for choice in choices], axis=0)
+
+
+def _ifelse(test: Any, yes: Any, no: Any) -> np.ndarray | pd.Categorical:
+    """R's ifelse. If it chooses between labels, the result is a factor."""
+    labelled = {isinstance(branch, pd.Categorical | str) for branch in (yes, no)}
+    if labelled == {False}:
+        return np.where(number(test), number(yes), number(no))
+    if labelled != {True}:
+        raise TypeError("Its two outcomes must both be numbers, or both be labels.")
+    return pd.Categorical(np.where(number(test), np.asarray(yes, object), np.asarray(no, object)))
+
+
+def _factor(x: Any, levels: list[Any] | None = None, ordered: bool = False) -> Factor:
+    """R's factor. An ordered one is coded by orthogonal polynomials, as it is there."""
+    return Factor(x, CONTRASTS["Poly"]() if ordered else None, levels)
+
+
+def _relevel(x: Any, ref: str) -> Factor:
+    """R's relevel: the same factor with `ref` as its reference level."""
+    if not isinstance(ref, str):
+        raise TypeError(f"R reads a number as a position. Name the level in quotes: ref='{ref}'.")
+    factor = x if isinstance(x, Factor) else Factor(x)
+    return replace(factor, contrasts=CONTRASTS["Treatment"](ref))
 
 
 def _log(x: Any, base: float = np.e) -> np.ndarray:
@@ -130,6 +157,7 @@ STATEFUL: dict[str, Callable[..., Any]] = {
     **BY_MOMENTS,
     "median": _summary(np.median, number),
     "poly": _basis(bases.polynomial),
+    "ns": _basis(bases.natural_spline),
     **{name: _basis(partial(bases.spline, name)) for name in ("bs", "cr", "cc")},
 }
 
@@ -139,9 +167,18 @@ _UFUNCS = (
     *("arctan", "arcsinh"),
 )
 
+FACTORS: dict[str, Callable[..., Factor]] = {
+    "C": Factor,
+    "factor": _factor,
+    "as.factor": _factor,
+    "relevel": _relevel,
+}
+
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "I": lambda x: x,
-    "C": Factor,
+    **FACTORS,
+    "c": lambda *values: list(values),
+    "ifelse": _ifelse,
     "offset": number,
     "log": _log,
     **STATEFUL,

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
-from bayeslm.data.encoder import Encoder
 from bayeslm.declaration.resolve import Declaration
 from bayeslm.errors import BayeslmError
 from bayeslm.families.links import Link
@@ -16,13 +15,15 @@ from bayeslm.inference.point import Point
 from bayeslm.inference.samplers.base import Draws
 from bayeslm.results.atomic import replacing
 from bayeslm.results.posterior import Outline, SamplerInfo, from_tree, to_tree
-from bayeslm.storage import specification
+from bayeslm.storage import format_1, specification
+from bayeslm.storage.encoding import encoder_from_json, encoder_to_json
 from bayeslm.storage.table import design_from_group, design_to_group
 
 if TYPE_CHECKING:
     from bayeslm.fit import Fit
 
-FORMAT = 1
+FORMAT = 2
+_READABLE = (1, FORMAT)
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,11 @@ def write(fit: Fit, path: Path, data: bool) -> None:
     tree = to_tree(outline, fit.samples, observed)
     tree["baseline"] = to_tree(outline.without_predictors(), fit.baseline, None)["posterior"]
     record: dict[str, Any] = {
-        "encoder": outline.encoder.to_dict(),
+        "encoder": encoder_to_json(outline.encoder),
         "family": specification.family_to_json(outline.family),
         "learned_terms": outline.learned_terms,
         "fixed": outline.fixed,
-        "sampler": vars(fit.sampler),
+        "sampler": specification.sampler_to_json(fit.sampler),
         "map": fit.map_values.tolist(),
     }
     if data:
@@ -78,28 +79,29 @@ def read(path: Path, link: Link | None) -> Saved:
     try:
         with xr.open_datatree(path, engine="h5netcdf", phony_dims="sort") as opened:
             version = opened.attrs.get("bayeslm_format")
-            tree = opened.load() if version == FORMAT else None
+            tree = opened.load() if version in _READABLE else None
         if tree is not None:
             return _parts(tree, link)
     except BayeslmError:
         raise
-    except (OSError, RuntimeError, LookupError, TypeError, ValueError) as error:
+    except (OSError, RuntimeError, LookupError, StopIteration, TypeError, ValueError) as error:
         raise BayeslmError(
             f"'{path}' is not a saved fit, or it is damaged or cut short ({error})."
         ) from error
     if version is None:
         raise BayeslmError(f"'{path}' is a netCDF file, but not a fit that bayeslm saved.")
     raise BayeslmError(
-        f"'{path}' has format {version}, and this version reads format {FORMAT}. Upgrade bayeslm."
+        f"'{path}' has format {version}, and this version reads formats up to {FORMAT}. "
+        "Upgrade bayeslm."
     )
 
 
 def _parts(tree: Any, link: Link | None) -> Saved:
     record = json.loads(tree.attrs["bayeslm"])
-    encoder, family = (
-        Encoder.from_dict(record["encoder"]),
-        specification.family_from_json(record["family"], link),
-    )
+    if tree.attrs["bayeslm_format"] == 1:
+        record = format_1.migrated(record)
+    encoder = encoder_from_json(record["encoder"])
+    family = specification.family_from_json(record["family"], link)
     outline = Outline(encoder, family, tuple(record["learned_terms"]), tuple(record["fixed"]))
     declaration = point = None
     if "model" in record:
@@ -110,5 +112,6 @@ def _parts(tree: Any, link: Link | None) -> Saved:
         if "mode" in record:
             point = specification.point_from_json(record["mode"], declaration.problem)
     draws = from_tree(family, tree["posterior"], tree.children.get("sample_stats", {}))
-    sampler, baseline = SamplerInfo(**record["sampler"]), from_tree(family, tree["baseline"], {})
+    sampler = specification.sampler_from_json(record["sampler"])
+    baseline = from_tree(family, tree["baseline"], {})
     return Saved(outline, draws, sampler, np.array(record["map"]), baseline, declaration, point)

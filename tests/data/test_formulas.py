@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from bayeslm.data.design import from_formula
-from bayeslm.data.encoder import Encoder
 from bayeslm.errors import BayeslmError, BayeslmWarning
+from bayeslm.storage.encoding import encoder_from_json, encoder_to_json
 
 rng = np.random.default_rng(0)
 DATA = pd.DataFrame(
@@ -66,7 +66,7 @@ def test_any_mix_of_operators_expands_as_in_formulaic(start, terms):
 )
 def test_a_few_rows_encode_as_in_training_even_after_saving(terms):
     design = from_formula(f"y ~ {terms}", DATA)
-    loaded = Encoder.from_dict(json.loads(json.dumps(design.encoder.to_dict())))
+    loaded = encoder_from_json(json.loads(json.dumps(encoder_to_json(design.encoder))))
     for encoder in (loaded, pickle.loads(pickle.dumps(design)).encoder):
         assert encoder == design.encoder
         assert_allclose(encoder.encode(DATA.iloc[[4, 1], ::-1]).X, design.rows.X[[4, 1]])
@@ -108,10 +108,10 @@ def test_a_bad_formula_is_refused_with_its_cause(formula, message):
 
 
 def test_a_saved_formula_is_checked_on_loading():
-    saved = from_formula("y ~ x", DATA).encoder.to_dict()
-    saved["parsed"]["text"] = "y ~ print(x)"
+    saved = encoder_to_json(from_formula("y ~ x", DATA).encoder)
+    saved["formula"] = "y ~ print(x)"
     with pytest.raises(BayeslmError, match="no transform 'print'"):
-        Encoder.from_dict(saved)
+        encoder_from_json(saved)
 
 
 def test_integers_do_not_overflow():

@@ -65,6 +65,9 @@ def test_a_loaded_fit_equals_the_fresh_one(tmp_path_factory, seed, formula, prio
         str(fit.model),
         str(fit.model.find_map()),
     )
+    ours, theirs = loaded.model.declaration, fit.model.declaration
+    assert (loaded.sampler, ours.priors, ours.roles) == (fit.sampler, theirs.priors, theirs.roles)
+    assert loaded.outline.encoder == fit.outline.encoder
     assert list(loaded.predict().index) == list(index)
     np.testing.assert_allclose(loaded.loo().elpd_i, fit.loo().elpd_i)
     np.testing.assert_allclose(loaded.model.sample(seed=seed).samples.beta, fit.samples.beta)
@@ -172,7 +175,10 @@ def test_format_1_opens_whole(tmp_path):
     fit, answers = blm.load(HERE / "format-1.nc"), json.loads((HERE / "format-1.json").read_text())
     np.testing.assert_allclose(fit.summary()[["map", "mean", "sd"]], answers["summary"])
     assert fit.names == answers["names"]
-    np.testing.assert_allclose(fit.predict(answers["new"]).iloc[:, :3], answers["means"])
+    # That version's `mean` was the mean of these draws. For a logged response it is now the median.
+    mean = fit.predict_draws(answers["new"], "mean").mean(["chain", "draw"])
+    bounds = fit.predict(answers["new"])[["mean_lower", "mean_upper"]]
+    np.testing.assert_allclose(np.column_stack([mean, bounds]), answers["means"])
     np.testing.assert_allclose(
         fit.model.declaration.problem.matrix().sum(axis=1), answers["row_sums"]
     )
