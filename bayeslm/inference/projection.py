@@ -5,11 +5,46 @@ so everything happens in the dimension of R.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+from scipy import linalg
 
 from bayeslm.inference.factor import norms
 from bayeslm.inference.problem import Problem
+
+
+def training_problem(problem: Problem, rows: np.ndarray) -> tuple[Problem, np.ndarray]:
+    """Return the problem of some rows under the same priors, and the entries of θ that it keeps.
+
+    It leaves out each column that these rows say nothing about: one that is constant in them, such
+    as a rare indicator, and one with a flat prior that the other such columns already span.
+    """
+    first, X = int(problem.has_intercept), problem.X[rows]
+    keep = np.ones(problem.size, bool)
+    keep[first:] = np.any((X[0] if first else 0.0) != X, axis=0)
+    flat = np.intersect1d(problem.flat_columns, np.flatnonzero(keep))
+    if len(flat := flat[flat >= first]):
+        columns = X[:, flat - first]
+        columns = columns - columns.mean(axis=0) if first else columns
+        triangle, order = linalg.qr(columns / norms(columns), mode="r", pivoting=True)
+        rank = np.sum(np.abs(np.diag(triangle)) > problem.factor.tolerance)
+        keep[flat[order[rank:]]] = False
+
+    place, blocks = np.cumsum(keep) - 1, []
+    for block in problem.blocks:
+        if (stay := keep[block.columns]).any():
+            blocks.append(replace(block, columns=place[block.columns[stay]], unit=block.unit[stay]))
+    names = ("y", "weights", "offset", "trials", "known_sd")
+    by_row = {name: getattr(problem, name) for name in names}
+    smaller = replace(
+        problem,
+        X=X[:, keep[first:]],
+        origin=None if problem.origin is None else problem.origin[keep[first:]],
+        blocks=tuple(blocks),
+        **{name: values[rows] for name, values in by_row.items() if values is not None},
+    )
+    return smaller.refactorised(), np.flatnonzero(keep)
 
 
 def forward_search(

@@ -1,6 +1,6 @@
 """Which predictors matter: shrinkage factors, and the smallest submodel that predicts as well."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ import pandas as pd
 from bayeslm.declaration.resolve import Declaration
 from bayeslm.errors import BayeslmError, listing, whole
 from bayeslm.inference.problem import Problem
-from bayeslm.inference.projection import forward_search, project
+from bayeslm.inference.projection import forward_search, project, training_problem
 from bayeslm.inference.samplers.choice import brief_run
 from bayeslm.inference.threads import refits
 from bayeslm.inference.variances import prior_variances
@@ -62,24 +62,22 @@ class Selection(Checked):
         return import_module("bayeslm.report.figures.structure").selection(self)
 
 
-def _rows_of(problem: Problem, rows: np.ndarray) -> Problem:
-    names = ("X", "y", "weights", "offset", "known_sd")
-    parts = {
-        name: getattr(problem, name)[rows] for name in names if getattr(problem, name) is not None
-    }
-    return replace(problem, **parts).refactorised()
-
-
 def _fold_losses(
     problem: Problem, terms: list[np.ndarray], most: int, train: np.ndarray, test: np.ndarray
 ) -> np.ndarray:
     """Test rows × (each size, then the full model). The fit and the search see only `train`."""
-    inner, outer = _rows_of(problem, train), _rows_of(problem, test)
-    theta = inner.parameters(brief_run(inner).beta.mean(axis=(0, 1)))[None]
-    order = forward_search(inner, theta[0], terms, most)
+    inner, kept = training_problem(problem, train)
+    # Each term's columns are renumbered among those that the fold keeps.
+    terms = [np.searchsorted(kept, term[np.isin(term, kept)]) for term in terms]
+    terms = [term for term in terms if len(term)]
+    theta = np.zeros((1, inner.size))
+    if inner.size:
+        theta = inner.parameters(brief_run(inner).beta.mean(axis=(0, 1)))[None]
+    order = forward_search(inner, theta[0], terms, min(most, len(terms))) if terms else []
     columns = (np.concatenate([[], *(terms[i] for i in order[:size])]) for size in range(most + 1))
-    fits = [*(project(inner, theta, chosen)[0] for chosen in columns), theta[0]]
-    return np.column_stack([(outer.y - outer.given(fit, 1.0, 1.0).eta) ** 2 for fit in fits])
+    fits = np.array([*(project(inner, theta, chosen)[0] for chosen in columns), theta[0]])
+    response = problem.y if problem.offset is None else problem.y - problem.offset
+    return (response[test, None] - problem.matrix(test)[:, kept] @ fits.T) ** 2
 
 
 def select(

@@ -11,8 +11,8 @@ from bayeslm.errors import BayeslmError, listing, warn
 from bayeslm.inference import evidence
 from bayeslm.inference.parameters import Positive
 from bayeslm.inference.samplers.choice import brief_run
-from bayeslm.results.comparison import require_same_outcomes
 from bayeslm.results.display import Shown, Table, Verdict, number
+from bayeslm.results.outcomes import require_same_outcomes, total_log_jacobian
 from bayeslm.selection.penalised import shared_prior, with_prior
 
 if TYPE_CHECKING:
@@ -52,8 +52,7 @@ def _log_evidence(declaration: Declaration) -> float:
         )
     jacobian, whole = 0.0, declaration.design.whole
     if response.invertible:
-        weights = problem.row_weights
-        jacobian = whole.log_jacobian if whole else weights @ response.log_jacobian(problem.y)
+        jacobian = total_log_jacobian(declaration.design)
     if whole and problem.known_sd is not None:
         # The condensed rows have the likelihood of all the rows, but not its constant.
         jacobian += problem.row_weights @ np.log(problem.known_sd) - whole.log_sds

@@ -10,6 +10,7 @@ from bayeslm.declaration.resolve import Declaration, declare
 from bayeslm.errors import BayeslmError
 from bayeslm.families.base import Given
 from bayeslm.inference.path import path_points, ridge_loo_residuals
+from bayeslm.inference.projection import training_problem
 from bayeslm.inference.threads import refits
 from bayeslm.results.predictive import Predictive, mean_and_error
 from bayeslm.selection.penalised import shared_prior
@@ -64,24 +65,45 @@ def _arrays(design: Design, rows: np.ndarray) -> dict:
 def _fold(
     declaration: Declaration, penalties: np.ndarray, train: np.ndarray, test: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """The test rows' total loss and weight. Scaling and formula state come from `train` alone."""
+    """Return the test rows' total loss at each penalty, and their total weight."""
+    design, problem = declaration.design, declaration.problem
+    try:
+        own = _declared_on(declaration, train)
+        rows = _test_rows(own.design, design, test)
+        fold, shared, kept = own.problem, own.shared, np.arange(own.problem.size)
+    except BayeslmError:
+        # The training rows lack a level, or have too few distinct values for some transform. They
+        # get the whole model's columns instead, so that every test row is still scored.
+        assert declaration.shared is not None
+        rows = _test_rows(design, design, test)
+        fold, kept = training_problem(problem, train)
+        penalised = problem.blocks[declaration.shared].columns
+        firsts = (kept[block.columns[0]] for block in fold.blocks)
+        shared = next((b for b, first in enumerate(firsts) if first in penalised), None)
+    if shared is None:  # No penalised column varies, so every penalty gives the same loss.
+        return np.zeros(len(penalties)), 0.0
+    # As scikit-learn does, keep ridge's λ and the lasso's λ/n.
+    share = fold.n / problem.n if shared_prior(declaration).exponent == 1 else 1.0
+    theta, nuisance = path_points(fold, shared, share * penalties)
+    beta = np.zeros((len(penalties), rows.X.shape[1] + problem.has_intercept))
+    beta[:, kept] = fold.coefficients(theta)
+    rows = replace(rows, weights=problem.row_weights[test])
+    return _loss(Predictive(problem.family, beta, *nuisance.T), rows)
+
+
+def _declared_on(declaration: Declaration, train: np.ndarray) -> Declaration:
+    """Declare the model afresh, so that its scaling and formula state come from `train` alone."""
     design, family = declaration.design, declaration.problem.family
     classes = design.encoder.response.classes
-    formula = design.encoder.parsed
     coding: dict = {"binary": family.binary, "event": classes[1] if classes else None}
-    inner = from_formula(formula, design.frame.iloc[train], **_arrays(design, train), **coding)
-    fold = declare(inner, family, declaration.priors)
-    # A level that only the test rows have cannot be predicted at any penalty.
-    for name, levels in inner.encoder.levels.items():
-        test = test[design.frame[name].iloc[test].isin(levels).to_numpy()]
-    if fold.shared is None or not len(test):
-        return np.zeros(len(penalties)), 0.0
-    rows = inner.encoder.encode(design.frame.iloc[test], response=True, **_arrays(design, test))
-    rows = replace(rows, weights=declaration.problem.row_weights[test])
-    # As scikit-learn does, keep ridge's λ and the lasso's λ/n.
-    share = fold.problem.n / declaration.problem.n if shared_prior(fold).exponent == 1 else 1.0
-    theta, nuisance = path_points(fold.problem, fold.shared, share * penalties)
-    return _loss(Predictive(family, fold.problem.coefficients(theta), *nuisance.T), rows)
+    inner = from_formula(
+        design.encoder.parsed, design.frame.iloc[train], **_arrays(design, train), **coding
+    )
+    return declare(inner, family, declaration.priors)
+
+
+def _test_rows(learned: Design, design: Design, test: np.ndarray) -> Rows:
+    return learned.encoder.encode(design.frame.iloc[test], response=True, **_arrays(design, test))
 
 
 def _loss(modes: Predictive, rows: Rows) -> tuple[np.ndarray, float]:
