@@ -182,16 +182,22 @@ ax.legend()
 plt.show()
 
 # %% [markdown]
-# PyMC's `find_MAP` has the same trouble, because its optimiser assumes a smooth function. In the
-# table, `find_MAP_plain` has no exact zeros. But there is a form that it can solve: write
-# $\beta = u - v$ with $u, v \geq 0$ and penalise $u + v$. The kink becomes a bound, on which an
-# optimiser can stop exactly. That is the column `find_MAP`.
+# PyMC's `find_MAP` assumes a smooth function too, so in the table `find_MAP_plain` has no exact
+# zeros. It also misses the other slopes, and it is tempting to blame the kink for that as well. The
+# check tests this by removing one obstacle at a time, and here most of the miss is due to the
+# data's units. On columns of very different sizes the optimiser makes slow progress, and takes
+# that for convergence. It does the same under a Normal prior, which has no kink.
+#
+# The column `find_MAP` comes from a form that it can solve. The coefficients are rescaled, and each
+# is written $\beta = u - v$ with $u, v \geq 0$ and the penalty on $u + v$. The kink becomes a
+# bound, on which an optimiser can stop exactly.
 
 # %%
 check = model.check_map()
-print(check.table)
+print(check)
 
 assert check.ok
+assert check.cause == "units"
 assert (check.table["find_MAP_plain"] != 0).all()
 assert (check.table.loc[mode.zeros, "find_MAP"] == 0).all()
 

@@ -73,31 +73,58 @@ def find_plain(problem: Problem, model: Any) -> Found:
         return _find(problem, model, initvals=start)[0]
 
 
-def find_smooth(problem: Problem, names: Sequence[str]) -> Found:
-    """`pm.find_MAP` given a form that it can solve, started from the fit with no slopes.
+def _step(problem: Problem) -> np.ndarray:
+    """For each coefficient, the unit that gives the log likelihood a curvature of 1."""
+    sigma, shape = problem.null_nuisance
+    return sigma / problem.linearised(problem.null_theta, sigma, shape).lengths
 
-    Each coefficient is measured in units that give the likelihood equal curvature, a kinked prior
-    is split into two bounded parts, and the tolerances are zero, so L-BFGS-B stops at rounding.
+
+def _in_units(
+    problem: Problem, names: Sequence[str], step: np.ndarray, smooth: bool
+) -> tuple[Any, dict[str, Any], list[tuple[float | None, None]]]:
+    """The same density in θ/step, a start at the fit with no slopes, and the variables' bounds.
+
+    With `smooth`, a coefficient whose prior has a kink is split into two bounded parts.
     """
     sigma, shape = problem.null_nuisance
-    step = sigma / problem.linearised(problem.null_theta, sigma, shape).lengths
     bounded: list[Any] = []
 
     def declare(block: Block, name: str, scale: Any, shape: dict[str, Any]) -> Any:
         size = step[block.columns] if shape else step[0]
         loc, unit = graph.compact(block.loc), graph.compact(block.unit)
+        if not smooth:
+            return (
+                block.prior.declare(name, loc / size, scale * (1 / (unit * size)), **shape) * size
+            )
         value, parts = block.prior.declare_smooth(name, loc / size, scale / (unit * size), **shape)
         bounded.extend(parts)
         return value * size
 
     model = graph.build(problem, names, declare)
     null = graph.point_of(problem, problem.null_theta / step, sigma, shape)
-    start, bounds = {}, []
+    start: dict[str, Any] = {}
+    bounds: list[tuple[float | None, None]] = []
     for value_variable in model.value_vars:
         variable = model.values_to_rvs[value_variable]
         sizes = [len(model.coords[dim]) for dim in model.named_vars_to_dims.get(variable.name, ())]
         start[variable.name] = np.zeros(sizes) if variable in bounded else null[variable.name]
         bounds += [(0 if variable in bounded else None, None)] * int(np.prod(sizes))
+    return model, start, bounds
+
+
+def find_standardised(problem: Problem, names: Sequence[str], smooth: bool) -> Found:
+    """`pm.find_MAP` with its default tolerances, as if X and y had been standardised."""
+    model, start, bounds = _in_units(problem, names, _step(problem) * np.sqrt(problem.n), smooth)
+    return _find(problem, model, initvals=start, bounds=bounds)[0]
+
+
+def find_smooth(problem: Problem, names: Sequence[str]) -> Found:
+    """`pm.find_MAP` given a form that it can solve.
+
+    The units are well scaled, there is no kink, and the tolerances are zero, so L-BFGS-B stops at
+    rounding.
+    """
+    model, start, bounds = _in_units(problem, names, _step(problem), smooth=True)
     options = {"ftol": 0, "gtol": 0, "maxcor": 40, "maxiter": 4000, "maxfun": 6000, "maxls": 40}
     # One step that gains nothing ends a run, at times early. A restart from there tells.
     lowest = np.inf

@@ -1,5 +1,6 @@
 """The MAP set beside independent computations of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,17 @@ CLOSED_FORM_TOLERANCE = 1e-8
 GRADIENT_TOLERANCE = 1e-6
 FIND_MAP_TOLERANCE = 1e-5
 
+_CAUSES = {
+    "units": "the data's units",
+    "tolerance": "its default tolerances",
+    "kink": "the prior's kink at zero",
+}
+_REMEDIES = {
+    "units": "in standardised units",
+    "tolerance": "with tolerances of zero as well",
+    "kink": "with the kink removed too",
+}
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class MapCheck(Checked):
@@ -36,11 +48,15 @@ class MapCheck(Checked):
         with all coefficients on standardised columns.
     optimality_gap : float
         The steepest ascent of PyMC's log density at the MAP, in posterior sds.
+    cause : {"units", "kink", "tolerance"} or None
+        The main reason that plain `pm.find_MAP` stops short, found by removing each in turn. None
+        if it does not stop short, or if removing all three does not help.
     """
 
     mode: Mode
     differences: dict[str, float]
     optimality_gap: float
+    cause: str | None = None
 
     _digits = 7
 
@@ -55,7 +71,9 @@ def check_mode(mode: Mode) -> MapCheck:
         reference, agrees, remark = _reference(point)
         model = graph.build(problem, names)
         gap = pymc_mode.optimality_gap(point, model)
-        smooth, plain = pymc_mode.find_smooth(problem, names), pymc_mode.find_plain(problem, model)
+        smooth = pymc_mode.find_smooth(problem, names)
+        plain = pymc_mode.find_plain(problem, model)
+        misses = _misses(point, names, plain, smooth)
     columns = {
         "closed_form": reference,
         "find_MAP": smooth.beta,
@@ -76,10 +94,11 @@ def check_mode(mode: Mode) -> MapCheck:
     ]
     if zeros := mode.zeros:
         found = sum(plain.beta[names.index(name)] == mode.coef[name] for name in zeros)
-        details[-1] += (
-            f" It finds {found} of the {len(zeros):,} exact zeros: a gradient method cannot settle "
-            "on the prior's kink."
-        )
+        details[-1] += f" It finds {found} of the {len(zeros):,} exact zeros."
+    cause = _cause(misses)
+    if cause:
+        steps = ", ".join(f"{miss:.0e} {_REMEDIES[name]}" for name, miss in misses[1:])
+        details[-1] += f" The main cause is {_CAUSES[cause]}: the miss is {steps}."
     headline = (
         f"The check passes: the MAP equals the {mode.estimator} estimate."
         if ok
@@ -87,7 +106,37 @@ def check_mode(mode: Mode) -> MapCheck:
     )
     verdict = Verdict("pass" if ok else "fail", headline, (*details, *mode.notes))
     table = Table({"map": mode.coef.to_numpy(), **columns}, index=list(names))
-    return MapCheck(table, verdict, mode, differences, gap)
+    return MapCheck(table, verdict, mode, differences, gap, cause)
+
+
+def _misses(
+    point: Point, names: Sequence[str], plain: Found, smooth: Found
+) -> list[tuple[str, float]]:
+    """How far plain `pm.find_MAP` is from the mode, and then as each obstacle is removed in turn.
+
+    The list ends where the miss is negligible. It is empty if there is no miss to explain.
+    """
+    problem, miss = point.problem, _difference(point, plain.beta)
+    solvable = _difference(point, smooth.beta) <= FIND_MAP_TOLERANCE
+    if not (solvable and FIND_MAP_TOLERANCE < miss < np.inf) or _elsewhere(point, plain):
+        return []
+    runs = {"units": lambda: pymc_mode.find_standardised(problem, names, smooth=False)}
+    if problem.penalties(point.theta, point.sigma)[0].any():
+        runs["kink"] = lambda: pymc_mode.find_standardised(problem, names, smooth=True)
+    runs["tolerance"] = lambda: smooth
+    misses = [("plain", miss)]
+    for name, run in runs.items():
+        if not misses[-1][1] <= FIND_MAP_TOLERANCE:
+            misses.append((name, _difference(point, run().beta)))
+    return misses
+
+
+def _cause(misses: list[tuple[str, float]]) -> str | None:
+    """The first obstacle whose removal takes away nine tenths of the miss."""
+    for name, miss in misses[1:]:
+        if miss <= max(misses[0][1] / 10, FIND_MAP_TOLERANCE):
+            return name
+    return None
 
 
 def _reference(point: Point) -> tuple[np.ndarray, bool, str]:
@@ -137,12 +186,8 @@ def _height_above(point: Point, found: Found) -> float:
     return float(excess - 100 * EPS * (size * np.sqrt(problem.n) + abs(point.log_density)))
 
 
-def _outcome(point: Point, found: Found) -> str:
-    difference = _difference(point, found.beta)
-    if difference <= FIND_MAP_TOLERANCE:
-        return f"agrees to {difference:.0e}."
-    if not np.isfinite(difference):
-        return "fails."
+def _elsewhere(point: Point, found: Found) -> str | None:
+    """What an optimiser found instead of the mode, unless it merely stopped short."""
     height = _height_above(point, found)
     if height > 1e-6:
         return f"finds a point that is higher by {height:.1e} in log density."
@@ -150,5 +195,16 @@ def _outcome(point: Point, found: Found) -> str:
         return "finds the lower mode."
     if len(point.interchangeable) and height > -1e-6:
         return "finds another of the equally high modes."
+    return None
+
+
+def _outcome(point: Point, found: Found) -> str:
+    difference = _difference(point, found.beta)
+    if difference <= FIND_MAP_TOLERANCE:
+        return f"agrees to {difference:.0e}."
+    if not np.isfinite(difference):
+        return "fails."
+    if place := _elsewhere(point, found):
+        return place
     claim = "reports success but stops short" if found.success else "stops short"
     return f"{claim}, off by {difference:.0e}."

@@ -9,12 +9,12 @@ import pandas as pd
 
 from bayeslm.declaration.resolve import Declaration
 from bayeslm.errors import listing
-from bayeslm.families.base import Given
 from bayeslm.inference.parameters import Positive
 from bayeslm.inference.point import Point
 from bayeslm.inference.separation import separating
 from bayeslm.priors.base import PenaltyPrior
 from bayeslm.results.display import Shown, Table, Verdict, count, number
+from bayeslm.results.equivalents import advice, equivalents
 from bayeslm.results.posterior import Outline
 from bayeslm.results.prediction import Predictor
 from bayeslm.results.predictive import Predictive, group_draws
@@ -26,7 +26,7 @@ NO_MODE = (
 _SCALING = {
     "raw": "",
     "standardised": ", on standardised columns",
-    "unexplained": ", on columns divided by the sd that the others leave unexplained",
+    "unexplained": ", on columns divided by column_scales",
 }
 
 
@@ -52,7 +52,8 @@ class Mode(Shown):
         The λ of RSS + λ·pen(β) that the slopes' shared prior implies; 0 for a flat prior.
     equivalents : dict
         The same fit as `sklearn_alpha`, `statsmodels_alpha` and `glmnet_lambda`, for columns
-        divided by `column_scales`. Empty where no single penalty gives the fit.
+        divided by `column_scales`. Empty where no single penalty gives the fit. The intercept is
+        not penalised, so statsmodels needs a list that starts with 0; `notes` has the call.
     converged : bool
         Whether the optimality conditions hold.
     held : dict
@@ -154,14 +155,7 @@ class Mode(Shown):
         alone = len(problem.blocks) == 1 + problem.has_intercept and len(problem.penalised) == 1
         if not (alone and penalty) or problem.loc.any() or self.declaration.problem.groups:
             return {}
-        prior = problem.penalised[0].prior
-        assert isinstance(prior, PenaltyPrior)
-        if not problem.family.least_squares:
-            given = Given(0.0, trials=problem.trials_or_one)
-            return problem.family.equivalents(
-                penalty, prior.exponent == 1, problem.row_weights, given
-            )
-        return prior.equivalents(penalty, problem.factor.n, problem.factor.y_sd)
+        return equivalents(problem, penalty)
 
     @property
     def held(self) -> dict[str, float]:
@@ -189,15 +183,7 @@ class Mode(Shown):
             scaling = _SCALING[self.declaration.roles[shared].scaling]
             notes.append(f"The prior implies the penalty λ = {number(self.penalty, 6)}{scaling}.")
         if same := self.equivalents:
-            family = self.point.problem.family
-            peer = self.estimator.title() if family.least_squares else family.peer_name
-            where = {
-                "sklearn_alpha": f"alpha = {{}} in scikit-learn's {peer}",
-                "statsmodels_alpha": "alpha = {} in statsmodels",
-                "glmnet_lambda": "lambda = {} in glmnet (standardize = FALSE)",
-            }
-            parts = (where[key].format(number(value, 6)) for key, value in same.items())
-            notes.append(f"The same fit has {'; '.join(parts)}.")
+            notes.append(advice(self.point.problem, same, self.estimator))
         if zeros := self.zeros:
             centre = "the prior's centre" if self.point.problem.loc.any() else "zero"
             notes.append(
@@ -240,7 +226,7 @@ class Mode(Shown):
             for block in self.point.problem.blocks[self.point.problem.has_intercept :]
         ):
             notes.append(
-                "A heavy-tailed prior can have many modes. This is the higher from two starts."
+                "A heavy-tailed prior can have many modes. This is the highest that was found."
             )
         if self.separated:
             notes.append(

@@ -95,3 +95,23 @@ def test_a_wrong_solver_is_caught_by_the_closed_form(monkeypatch):
     check = blm.Model.from_arrays(*synthetic(40, 5), prior=blm.Laplace(scale=0.1)).check_map()
     assert check.differences["closed_form"] > 1e-3
     assert not check.ok
+
+
+@pytest.mark.parametrize(
+    ("prior", "standardised", "cause"),
+    [
+        (blm.Laplace(), False, "units"),
+        (blm.Normal(), False, "units"),
+        (blm.Laplace(penalty=100), True, "kink"),
+    ],
+    ids=repr,
+)
+def test_the_cause_of_plain_find_maps_miss(prior, standardised, cause):
+    data = blm.datasets.load("diabetes")
+    data = (data - data.mean()) / data.std() if standardised else data.assign(y=100 * data.y)
+    check = blm.Model("y ~ .", data, prior=prior).check_map()
+    assert check.differences["find_MAP_plain"] > 0.01
+    assert check.cause == cause
+    assert f"main cause is the {'prior' if cause == 'kink' else 'data'}'s {cause}" in " ".join(
+        check.verdict.details
+    )
