@@ -89,9 +89,10 @@ def read_data(path: str, options: dict[str, Any]) -> os.PathLike[str]:
 
 
 def columns_from(data: os.PathLike[str], names: list[str]) -> dict[str, Any]:
-    """Some columns of what `read_data` gave."""
+    """Return some columns of what `read_data` gave, as they are written."""
     from bayeslm.data.columns import require_columns
     from bayeslm.data.frames import as_frame, source_of
+    from bayeslm.data.labels import numbers_if_unchanged
 
     if not names:
         return {}
@@ -99,9 +100,9 @@ def columns_from(data: os.PathLike[str], names: list[str]) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore"):
         if source := source_of(data):
             require_columns(names, source.header)
-        frame = source.collect(names) if source else as_frame(data)
+        frame = source.collect(names) if source else as_frame(data, lambda header: names)
     require_columns(names, frame.columns)
-    return {name: frame[name] for name in names}
+    return {name: numbers_if_unchanged(frame[name]) for name in names}
 
 
 def build_model(data: str, formula: str, **options: Any) -> blm.Model:

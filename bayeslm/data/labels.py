@@ -69,6 +69,19 @@ def as_integers(column: pd.Series) -> pd.Series:
     return column.cat.rename_categories(integers) if pd.Index(integers).is_unique else column
 
 
+def numbers_if_unchanged(column: pd.Series) -> pd.Series:
+    """Return a file's labels as numbers, if each would be printed as it was written."""
+    if column.dtype != "category" or column.cat.categories.dtype != "str":
+        return column
+    written = column.cat.categories
+    numbers = pd.to_numeric(written, errors="coerce")
+    printed = numbers.astype("str").str.removesuffix(".0")
+    if not (numbers.is_unique and printed.equals(written.str.removesuffix(".0"))):
+        return column
+    values = pd.api.extensions.take(numbers.to_numpy(), column.cat.codes, allow_fill=True)
+    return pd.Series(values, column.index)
+
+
 def positions(values: Iterable[object], levels: Sequence[Level]) -> list[int]:
     """Return where each value is among `levels`, or −1 if it is none of them.
 

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import bayeslm as blm
+from bayeslm.cli.options import columns_from
 from bayeslm.data.design import from_formula
 from bayeslm.data.labels import positions
 
@@ -140,3 +141,14 @@ def test_a_partition_is_a_factor_however_it_is_read(tmp_path):
 def test_a_partition_keeps_a_leading_zero(tmp_path):
     table(CODES["zip codes"]).to_parquet(tmp_path, partition_cols=["g"], index=False)
     assert blm.read(tmp_path).g.cat.categories.tolist() == CODES["zip codes"]
+
+
+def test_predict_reads_the_labels_of_a_new_file(tmp_path):
+    mode = blm.Model("y ~ C(g)", saved(table(["1.1", "1.10"]), tmp_path / "a.csv")).find_map()
+    assert np.allclose(mode.predict(saved(table(["1.10"]), tmp_path / "new.csv")), 10, atol=0.1)
+
+
+def test_columns_copied_beside_predictions_are_as_written(tmp_path):
+    (tmp_path / "a.csv").write_text("plot,x,n\n1.10,2.5,7\n1.20,3,8\n")
+    kept = columns_from(tmp_path / "a.csv", ["plot", "x", "n"])
+    assert [column.tolist() for column in kept.values()] == [["1.10", "1.20"], [2.5, 3], [7, 8]]
