@@ -148,12 +148,21 @@ def predict(
 
 @main.command()
 @click.argument("saved", metavar="FIT.nc FIT.nc ...", nargs=-1, required=True)
+@click.option("--folds", type=int, help="Compare by K-fold cross-validation with this many folds.")
+@click.option(
+    "--by",
+    metavar="COLUMN",
+    help="Hold out whole groups of this column: one at a time, or in --folds folds.",
+)
+@click.option("--refits", type=int, help="The most refits for each fit's unreliable rows.")
 @format_option
-def compare(saved: tuple[str, ...], style: str) -> None:
-    """Rank saved fits by leave-one-out prediction."""
+def compare(
+    saved: tuple[str, ...], folds: int | None, by: str | None, refits: int | None, style: str
+) -> None:
+    """Rank saved fits by cross-validation, which by default leaves out one row at a time."""
     if len(set(saved)) < 2:
         raise BayeslmError("Give two or more different saved fits to compare.")
-    found = blm.compare(_load_all(saved))
+    found = blm.compare(_load_all(saved), folds=folds, by=by, refits=refits)
     emit(style, found.table, "fit", [found.verdict], best=found.best, ties=found.ties)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from bayeslm.data.encoder import Encoder
 from bayeslm.data.formula import Atom, Term, as_written, columns_of
 from bayeslm.data.inverse import steps_of
-from bayeslm.errors import listing
+from bayeslm.errors import BayeslmError, listing
 from bayeslm.report.blocks import Point
 from bayeslm.report.wording import OPEN, Voice, is_clear, value
 from bayeslm.results.arguments import Value
@@ -80,6 +80,14 @@ class Account:
 
     def points(self) -> list[Point]:
         """State the average effect, and under it the effect at each value of its partners."""
+        try:
+            return self._points()
+        except BayeslmError:  # As log(a - b) is, where a is set below some row's b.
+            name = self.involvement.name
+            reason = "the formula is undefined for some rows if it alone changes"
+            return [Point(f"The effect of {name} cannot be averaged, as {reason}.")]
+
+    def _points(self) -> list[Point]:
         name, partners = self.involvement.name, self.involvement.partners
         overall = self._sentences({})
         if not partners:
@@ -179,14 +187,16 @@ class Account:
         places = {0, int(heights.argmin()), int(heights.argmax()), last}
         if len(places) < 3:
             places.add(last // 2)
-        stops = [
-            f"{voice.level(table.iloc[place])} where {name} is {value(values[place])}"
-            for place in sorted(places)
-        ]
-        path = f"{', '.join(stops[:-1])}, and {stops[-1]}" if len(stops) > 1 else stops[0]
+        (start, level), *rest = (
+            (value(values[place]), voice.level(table.iloc[place])) for place in sorted(places)
+        )
+        path = "".join(f" At {stop} it is {height}." for stop, height in rest)
         if question.at:
-            return f"it is {path}."
-        return f"the model follows {name} with a curve. {_capitalised(voice.average)} is {path}."
+            return f"it is {level} at {name} = {start}.{path}"
+        return (
+            f"the model follows {name} with a curve. Where {name} is {start}, {voice.average} is "
+            f"{level}.{path}"
+        )
 
 
 def _capitalised(text: str) -> str:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from bayeslm.declaration.describe import Equation
 from bayeslm.report.figures.style import to_svg
-from bayeslm.results.display import Verdict, formatter
+from bayeslm.results.display import Status, Verdict, formatter
 
 FIRST_ROWS = 25
 
@@ -58,7 +58,17 @@ class Grid:
     caption: str = ""
 
 
-Block = Text | Bullets | Code | Equations | Picture | Grid | Verdict
+@dataclass(frozen=True)
+class Doubt:
+    """A verdict's headline, with a link to the section that explains it."""
+
+    status: Status
+    headline: str
+    anchor: str
+    title: str
+
+
+Block = Doubt | Text | Bullets | Code | Equations | Picture | Grid | Verdict
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,19 @@
 """The report's sections on what the predictors do, and on the coefficients behind that."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from bayeslm.errors import BayeslmError
 from bayeslm.report.accounts import Account
 from bayeslm.report.blocks import Block, Section, Text, grid, picture
 from bayeslm.report.figures import coefficients as coefficient_figures
 from bayeslm.report.figures.effect import MOST_LEVELS
 from bayeslm.report.findings import Reading
 from bayeslm.results.effects import written
+from bayeslm.results.publication import digits_to_resolve
 
 if TYPE_CHECKING:
     from bayeslm.fit import Fit
@@ -24,10 +27,11 @@ def effects(fit: Fit, reading: Reading) -> Section:
     blocks: list[Block] = []
     for account in reading.accounts[:_MOST_FIGURES]:
         levels = account.question.population.levels(account.involvement.name)
-        if len(levels or ()) <= MOST_LEVELS:
-            blocks.append(_figure(fit, account))
-        if levels:
-            blocks.append(_means(account))
+        with suppress(BayeslmError):  # The findings say so where an effect cannot be averaged.
+            if len(levels or ()) <= MOST_LEVELS:
+                blocks.append(_figure(fit, account))
+            if levels:
+                blocks.append(_means(account))
     return Section("effects", "The effects", blocks)
 
 
@@ -54,7 +58,7 @@ def _figure(fit: Fit, account: Account) -> Block:
 def _means(account: Account) -> Block:
     name, voice = account.involvement.name, account.voice
     table = account.question.means(name).summary().rename(index=written)
-    caption = f"What {voice.average} would be if every row had the same {name}."
+    caption = f"Estimates of {voice.average} at each level of {name}, over the same rows."
     return grid(table, {voice.centre: "Estimate", **_ENDS}, caption, first=10)
 
 
@@ -79,7 +83,7 @@ def coefficients(fit: Fit, reading: Reading) -> Section:
         blocks.append(
             Text(
                 "In an interaction or a curve, several coefficients act together, and none of "
-                "them is an effect on its own. The findings above combine them."
+                "them gives a predictor's overall effect. The findings above combine them."
             )
         )
     elif len(encoder.names) > 1:
@@ -95,7 +99,9 @@ def coefficients(fit: Fit, reading: Reading) -> Section:
         logs = table.loc[table.index.isin(encoder.names), ["median", *_ENDS]]
         headings = {"median": f"{ratio.capitalize()} ratio", **_ENDS}
         caption = "For one unit of each column. A ratio of 1 is no effect."
-        blocks.append(grid(np.exp(logs.clip(upper=700)), headings, caption, 4))
+        ratios = np.exp(logs.clip(upper=700))
+        digits = max(map(digits_to_resolve, ratios["lower"], ratios["upper"], strict=True))
+        blocks.append(grid(ratios, headings, caption, max(digits, 4)))
     scale = f"in the units of {encoder.response.name}"
     if not family.has_link("identity"):
         scale = f"on the {family.link.name} scale"

@@ -127,9 +127,9 @@ def opening(fit: Fit, reading: Reading) -> str:
     if encoder.groups:
         factors = listing(dict.fromkeys(coding.factor for coding in encoder.groups))
         if reading.question.averager.groups == "new":
-            text += f" The figures are averages over all groups like those of {factors}."
+            text += f" Results are for the population that the groups of {factors} come from."
         else:
-            text += f" The figures are for a typical group, in the middle of those of {factors}."
+            text += f" Results are for a typical group, in the middle of those of {factors}."
     if predictors:
         text += " An effect is an association, and need not be a cause."
     return text

@@ -18,7 +18,7 @@ from bayeslm.report import (
     sections,
     structure_sections,
 )
-from bayeslm.report.blocks import Block, Bullets, Grid, Picture, Point, Section, Text
+from bayeslm.report.blocks import Block, Bullets, Doubt, Grid, Picture, Point, Section, Text
 from bayeslm.report.findings import Reading, findings, opening
 from bayeslm.results.atomic import replacing
 from bayeslm.results.comparison import Comparison
@@ -114,6 +114,8 @@ def _in_readers_words(section: Section, encoder: Encoder) -> Section:
             case Verdict():
                 details = tuple(map(say, block.details))
                 return replace(block, headline=say(block.headline), details=details)
+            case Doubt():
+                return replace(block, headline=say(block.headline))
             case Text():
                 return Text(say(block.text))
             case Bullets():
@@ -131,8 +133,8 @@ def _findings(
     fit: Fit, body: list[Section], comparison: Comparison | None, intro: str, points: list[Point]
 ) -> Section:
     """The findings, under any verdict from further down that undermines them."""
-    doubts = [
-        Verdict(block.status, f"{block.headline} See “{section.title}”.")
+    doubts: list[Block] = [
+        Doubt(block.status, block.headline, section.anchor, section.title)
         for status in ("fail", "caution")
         for section in body
         for block in section.blocks

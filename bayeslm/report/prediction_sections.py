@@ -36,8 +36,9 @@ def comparison(found: Comparison) -> Section:
         "p_loo": "Parameters",
         "elpd_diff": "Behind best",
         "dse": "Its se",
+        "weight": "Stacking weight",
     }
-    caption = "Leave-one-out predictive density (elpd), best first. Higher is better."
+    caption = f"The {found.method} predictive density (elpd), best first. Higher is better."
     return Section(
         "comparison", "Comparison of models", [found.verdict, grid(found.table, headers, caption)]
     )

@@ -24,6 +24,10 @@ def groups(fit: Fit) -> Section:
             "groups. This partial pooling is strongest where a group has few rows."
         )
     ]
+    if len(effects.index.unique("term")) > 1:
+        blocks.append(
+            Text("The effects are estimated together, so one of them may also move outwards.")
+        )
     for term in effects.index.unique("term"):
         table = effects.xs(term).assign(alone=alone.xs(term).to_numpy())
         known = table.dropna()

@@ -41,6 +41,7 @@ _COLUMN_FORMATS: dict[str, Callable[[Any], str]] = {
     "gap": "{:+.2f}".format,
     "elpd": "{:.1f}".format,
     "elpd_diff": "{:.1f}".format,
+    "weight": "{:.2f}".format,
     "prior": "{:.3f}".format,
     "likelihood": "{:.3f}".format,
     "p": probability,

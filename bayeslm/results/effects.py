@@ -98,6 +98,11 @@ class Question:
         encoder = self.population.encoder
         if name in encoder.levels or self.population.column(name).dtype.kind not in "fmM":
             raise BayeslmError(f"'{name}' has levels, and so no slope. Use contrasts('{name}').")
+        if name in encoder.parsed.grouping_columns and self.averager.groups == "fitted":
+            raise BayeslmError(
+                f"'{name}' also names the groups, so a small change in it leaves the row's group. "
+                "For its slope across groups, use groups='typical' or groups='new'."
+            )
         if name not in self.at:
             return self._labelled(self._derivatives(name, {})[None], None, [name], name)
         found = np.stack([self._derivatives(name, {name: value}) for value in self.at[name]])

@@ -1,7 +1,9 @@
 """Parameters' names in a reader's words, for prose, axes and published tables."""
 
+import ast
 import re
 from collections.abc import Mapping
+from itertools import combinations
 
 from bayeslm.data.encoder import Encoder
 from bayeslm.data.formula import Atom, Formula, as_written, columns_of
@@ -20,9 +22,9 @@ def reader_names(encoder: Encoder) -> dict[str, str]:
         for effect, words in effects.items():
             names[f"{effect}|{coding.factor}"] = f"{words} by {coding.factor}"
             names[f"sd({effect}|{coding.factor})"] = f"sd of {words} by {coding.factor}"
-            for other, more in effects.items():
-                pair = f"correlation of {words} and {more} by {coding.factor}"
-                names[f"cor({effect},{other}|{coding.factor})"] = pair
+        for first, second in combinations(effects, 2):
+            pair = f"correlation of {effects[first]} and {effects[second]} by {coding.factor}"
+            names[f"cor({first},{second}|{coding.factor})"] = pair
     return {name: words for name, words in names.items() if name != words}
 
 
@@ -58,6 +60,8 @@ def _part(encoder: Encoder, atom: Atom, field: str | None) -> str:
     column = ", ".join(columns_of([atom]))
     if not (isinstance(atom, str) or str(atom).startswith("C(")):
         return f"{column}, curve part {field}"
+    if not (isinstance(atom, str) or atom.factor_column):
+        column = ast.unparse(atom.tree.args[0]) if isinstance(atom.tree, ast.Call) else column
     if field.startswith("T."):
         reference = encoder.references.get(column) or encoder.references.get(str(atom))
         return f"{column} {field[2:]}" + (f" vs {reference}" if reference else "")

@@ -54,3 +54,13 @@ def test_a_fit_without_its_data_needs_a_file(saved):
     given = run(path.with_name("bare.nc"), "arm --by sex --data", path.with_name("trial.csv"))
     assert given.stdout == run(path, "arm --by sex").stdout
     assert "high - placebo" in given.stdout
+
+
+def test_compare_takes_folds(saved):
+    fit, path = saved
+    other = blm.Model("change ~ arm", blm.datasets.load("trial")).sample(seed=1)
+    files = [str(path), str(other.save(path.with_name("other.nc")))]
+    result = CliRunner().invoke(main, ["compare", *files, "--folds", "3", "--format", "json"])
+    expected = blm.compare({"fit": fit, "other": other}, folds=3).table["elpd"]
+    found = [row["elpd"] for row in json.loads(result.stdout)["table"]]
+    assert found == pytest.approx(expected.tolist())

@@ -49,7 +49,7 @@ def test_a_curve_is_given_at_its_peak():
     x = np.linspace(0, 10, 101)
     data = {"x": x, "y": 20 - (x - 5) ** 2 + np.random.default_rng(0).normal(size=101)}
     text = points("y ~ cr(x, df=5)", data)[1][0].text
-    assert figures_in(text)[4:8:3] == pytest.approx([20, 5], abs=0.6)
+    assert figures_in(text)[4:6] == pytest.approx([5, 20], abs=0.6)
 
 
 def test_no_internal_name_is_in_prose_or_on_an_axis(tmp_path):
@@ -60,3 +60,8 @@ def test_no_internal_name_is_in_prose_or_on_an_axis(tmp_path):
     prose = re.sub('<(table|pre|style).*?</\\1>|<section id="model">.*', "", text, flags=re.S)
     prose = html.unescape(re.sub("<.*?>", " ", prose, flags=re.S))
     assert not re.findall(r"\S*(?:\[T\.|cr\(age)\S*", prose)
+
+
+def test_a_predictor_that_cannot_change_alone_is_said_to_be_so():
+    data = TRIAL.assign(ceiling=TRIAL.age + 1 + TRIAL.index % 3)
+    assert "cannot be averaged" in points("change ~ log(ceiling - age)", data)[1][0].text

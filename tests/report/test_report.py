@@ -103,7 +103,7 @@ def test_other_shapes_of_model(formula, tmp_path):
     fit = blm.Model(formula, frame(*synthetic(40, 3)), sigma=2).sample(seed=1, chains=1)
     text = page(fit, tmp_path)
     assert "The check passes" in text
-    assert ("none of them is an effect on its own" in text) == ("*" in formula)
+    assert ("several coefficients act together" in text) == ("*" in formula)
 
 
 def test_a_failed_report_leaves_the_old_file(odd, tmp_path, monkeypatch):

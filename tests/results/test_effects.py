@@ -210,6 +210,14 @@ def test_a_jump_has_no_slope():
         fit.slopes("age")
 
 
+def test_a_column_that_also_names_groups_has_a_slope_only_across_them():
+    fit = blm.Model("change ~ age + (1 | age)", TRIAL).sample(seed=1)
+    with pytest.raises(blm.BayeslmError, match="names the groups"):
+        fit.slopes("age")
+    found = fit.slopes("age", groups="new", draws=True)
+    np.testing.assert_allclose(found["age"], fit.draws()["age"], atol=1e-8)
+
+
 def test_memory_does_not_grow_with_draws_by_rows(logistic):
     rows = pd.DataFrame({"age": np.linspace(35, 79, 20_000)})
     tracemalloc.start()

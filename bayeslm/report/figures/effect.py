@@ -135,7 +135,11 @@ def _data(question: Question, name: str, splits: list[str]) -> pd.DataFrame:
             chosen = [as_level(value) for value in values]
             kept = np.array([position(level, chosen) >= 0 for (level,) in found])
             population = population.select(kept[cell]) if kept.any() else population
-    cell, keys = population.cells([split for split in splits if split in population.frame])
+    # A measurement that was set to a few values has no rows of its own.
+    kept_apart = [
+        s for s in splits if s in question.by or (s in population.frame and population.levels(s))
+    ]
+    cell, keys = population.cells(kept_apart)
     response = curves.observed(question.averager.predictor, population)
     columns = {"x": population.column(name).array, "y": response.array, "w": population.weights}
     return pd.DataFrame(columns | {"key": [keys[number] for number in cell]})
