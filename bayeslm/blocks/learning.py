@@ -134,5 +134,5 @@ def _may_be_factor(atom: Atom, reading: Reading) -> bool:
         node = node.args[0]
     if isinstance(node, ast.Name):
         return _may_be_factor(node.id.strip("`"), reading)
-    factors = ("C", "factor", "as.factor", "relevel", "ifelse")
+    factors = (*transforms.FACTORS, "ifelse")
     return isinstance(node, ast.Call) and function_name(node) in factors

@@ -1,8 +1,7 @@
 """What a model learned about its data's form, and the encoding of new rows in the same way."""
 
-import json
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ import pandas as pd
 from bayeslm.data import frames, groups, matrix
 from bayeslm.data.columns import Columns, label_chooser
 from bayeslm.data.expression import State
-from bayeslm.data.formula import Formula, columns_of, parse
+from bayeslm.data.formula import Formula, columns_of
 from bayeslm.data.groups import GroupCoding
 from bayeslm.data.kinds import Kind
 from bayeslm.data.response import Response
@@ -158,30 +157,3 @@ class Encoder:
                     f"The model was fitted with an array as {role}=, so new rows need one too."
                 )
         return given
-
-    def to_dict(self) -> dict[str, Any]:
-        """The encoder as plain JSON."""
-        saved = {item.name: getattr(self, item.name) for item in fields(self)}
-        saved["parsed"] = {"text": self.formula, "available": self.parsed.dot}
-        saved["response"] = asdict(self.response)
-        saved["groups"] = [vars(coding) for coding in self.groups]
-        return json.loads(json.dumps(saved))
-
-    @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> Self:
-        """The encoder that `to_dict` saved. Its formula is checked afresh."""
-        try:
-            values = _tuples(saved)
-            values["parsed"] = parse(**saved["parsed"])
-            values["response"] = Response(**values["response"])
-            values["state"] = json.loads(json.dumps(saved["state"]))
-            values["groups"] = tuple(GroupCoding(**coding) for coding in values["groups"])
-            return cls(**values)
-        except (KeyError, TypeError) as error:
-            raise BayeslmError(f"The saved description of the data is damaged: {error}") from None
-
-
-def _tuples(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _tuples(item) for key, item in value.items()}
-    return tuple(map(_tuples, value)) if isinstance(value, list) else value
