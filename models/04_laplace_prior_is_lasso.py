@@ -182,24 +182,32 @@ ax.legend()
 plt.show()
 
 # %% [markdown]
-# PyMC's `find_MAP` assumes a smooth function too, so in the table `find_MAP_plain` has no exact
-# zeros. It also misses the other slopes, and it is tempting to blame the kink for that as well. The
-# check tests this by removing one obstacle at a time, and here most of the miss is due to the
-# data's units. On columns of very different sizes the optimiser makes slow progress, and takes
-# that for convergence. It does the same under a Normal prior, which has no kink.
-#
-# The column `find_MAP` comes from a form that it can solve. The coefficients are rescaled, and each
-# is written $\beta = u - v$ with $u, v \geq 0$ and the penalty on $u + v$. The kink becomes a
-# bound, on which an optimiser can stop exactly.
+# PyMC's `find_MAP` assumes a smooth function too. In the table, `find_MAP_plain` has no exact zeros
+# and misses the other slopes. The check looks for the cause by removing one obstacle at a time, and
+# on these standardised columns it is the kink. There is a form that the optimiser can solve: write
+# $\beta = u - v$ with $u, v \geq 0$ and penalise $u + v$. The kink becomes a bound, on which it can
+# stop exactly. That is the column `find_MAP`.
 
 # %%
 check = model.check_map()
 print(check)
 
 assert check.ok
-assert check.cause == "units"
+assert check.cause == "kink"
 assert (check.table["find_MAP_plain"] != 0).all()
 assert (check.table.loc[mode.zeros, "find_MAP"] == 0).all()
+
+# %% [markdown]
+# Do not blame the kink for every miss. With raw columns and a response in hundredths, the
+# coefficients differ widely in size, so the optimiser makes slow progress and takes that for
+# convergence. It then misses by more, even under a Normal prior, which has no kink.
+
+# %%
+unscaled = blm.Model("y ~ .", raw.assign(y=100 * raw["y"]), prior=blm.Normal()).check_map()
+print(unscaled.differences)
+
+assert unscaled.cause == "units"
+assert unscaled.differences["find_MAP_plain"] > check.differences["find_MAP_plain"]
 
 # %% [markdown]
 # ## Exercises
