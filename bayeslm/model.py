@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from bayeslm.blocks.design import from_blocks
 from bayeslm.data import frames
@@ -21,7 +20,7 @@ from bayeslm.errors import BayeslmError, unknown, warn, whole
 from bayeslm.families.links import Link
 from bayeslm.families.registry import family_named
 from bayeslm.fit import Fit
-from bayeslm.inference import graph, sampling
+from bayeslm.inference import sampling
 from bayeslm.inference.mode import find_mode
 from bayeslm.inference.point import Point
 from bayeslm.priors.base import Prior
@@ -32,7 +31,7 @@ from bayeslm.results.mode import NO_MODE, Mode
 from bayeslm.results.posterior import Outline, SamplerInfo
 from bayeslm.results.prior_checks import PriorCheck, check_prior
 from bayeslm.results.progress import progress_bar
-from bayeslm.results.pymc_data import pymc_data
+from bayeslm.results.pymc_export import PymcExport
 from bayeslm.selection.choice import PenaltyChoice, choose
 from bayeslm.selection.conversion import keywords_of
 from bayeslm.selection.marginal import log_marginal_likelihood
@@ -41,13 +40,12 @@ from bayeslm.study import simulation
 from bayeslm.study.descent import descend
 
 if TYPE_CHECKING:
-    import pymc
     from matplotlib.figure import Figure
 
 _FLAT = Flat()
 
 
-class Model:
+class Model(PymcExport):
     """A Bayesian linear model.
 
     Parameters
@@ -193,59 +191,6 @@ class Model:
     def has_mode(self) -> bool:
         """False under a horseshoe prior."""
         return self.declaration.problem.has_mode
-
-    def to_pymc(self) -> pymc.Model:
-        """Build a new PyMC model of this one, to sample, draw or extend.
-
-        Everything that has a value for each row is a `pm.Data` variable, and `pymc_data` gives
-        those values for new rows. With weights, each row's log likelihood includes its weight.
-
-        Returns
-        -------
-        pymc.Model
-
-        Examples
-        --------
-        >>> import bayeslm as blm
-        >>> blm.Model("y ~ bmi", blm.datasets.load("diabetes")).to_pymc().observed_RVs
-        [y]
-        """
-        return graph.build(self.declaration.problem, self.declaration.names)
-
-    def pymc_data(
-        self,
-        new: object,
-        *,
-        offset: ArrayLike | None = None,
-        trials: ArrayLike | None = None,
-        weights: ArrayLike | None = None,
-        sigma: ArrayLike | None = None,
-    ) -> dict[str, np.ndarray]:
-        """Encode new rows for `pm.set_data` on the model that `to_pymc` builds.
-
-        Parameters
-        ----------
-        new : DataFrame, dict, array or path
-            Rows with no missing value and no new group. If they lack the response it is set to
-            zero, which does not affect predictions.
-        offset, trials, weights, sigma : array, optional
-            The new rows' values, where the model was given an array and not a column's name.
-
-        Returns
-        -------
-        dict
-            An array for each of the model's `pm.Data` variables.
-
-        Examples
-        --------
-        >>> import bayeslm as blm
-        >>> import pymc as pm
-        >>> model = blm.Model("y ~ bmi", blm.datasets.load("diabetes"))
-        >>> with model.to_pymc():
-        ...     pm.set_data(model.pymc_data({"bmi": [20, 30]}), coords={"row": [0, 1]})
-        """
-        columns = {"offset": offset, "trials": trials, "weights": weights, "sigma": sigma}
-        return pymc_data(self.declaration, new, columns)
 
     def find_map(
         self, method: str = "exact", *, learning_rate: float | None = None, steps: int = 1000

@@ -158,3 +158,12 @@ def test_a_double_bar_has_the_single_bars_effects_and_no_correlations(bracket, e
     fit = blm.Model(f"y ~ ({bracket} || a)", DATA).sample(seed=1)
     assert [name for name in fit.names if "|" in name] == [f"sd({e}|a)" for e in effects]
     assert blm.load(fit.save(tmp_path / "fit.nc")).predict(DATA).equals(fit.predict(DATA))
+
+
+def test_rs_functions_give_the_same_fit_from_blocks(tmp_path):
+    data = pd.concat([DATA] * 200, ignore_index=True)
+    data.to_parquet(tmp_path / "1.parquet")
+    formula = "y ~ ns(x, 3) + relevel(factor(a), '1') + ifelse(b == 1 | c == 1, 'u', 'v')"
+    blocks, memory = (blm.Model(formula, given).find_map() for given in (tmp_path, data))
+    assert blocks.declaration.design.whole
+    pd.testing.assert_series_equal(blocks.coef, memory.coef)
