@@ -10,6 +10,7 @@ import argparse
 import logging
 import time
 import tracemalloc
+import warnings
 from collections.abc import Callable
 from functools import partial
 
@@ -47,6 +48,7 @@ def bambi(data: pd.DataFrame, family: str) -> Calls:
     import bambi as bmb
 
     logging.disable(logging.INFO)
+    warnings.simplefilter("ignore", FutureWarning)
     model = bmb.Model(FORMULA, data, family=family)
     draws = model.fit(draws=DRAWS, chains=CHAINS, random_seed=1, progressbar=False)
     return {

@@ -105,7 +105,11 @@ def _in_readers_words(section: Section, encoder: Encoder) -> Section:
     """Reword the coefficients' names in a section's prose. Tables and code keep them."""
     names = reader_names(encoder)
     # A bare name without brackets, such as a:b, may be part of a formula that a check suggests.
-    words = {name: text for name, text in names.items() if "[" in name}
+    words = {
+        name: text
+        for name, text in names.items()
+        if "[" in name or name.startswith(("sd(", "cor("))
+    }
     words |= {f"'{name}'": f"'{text}'" for name, text in names.items()}
     say = partial(reworded, names=words)
 

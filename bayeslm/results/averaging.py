@@ -1,7 +1,8 @@
 """The expected response averaged over rows, draw by draw."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -12,8 +13,9 @@ from bayeslm.results.population import Population
 from bayeslm.results.prediction import Predictor
 from bayeslm.results.predictive import Groups
 
-_BLOCK_VALUES = 65_000
-"""Rows × draws in one block, which then stays in the processor's cache."""
+_BLOCK_VALUES = 40_000
+"""Rows × draws in one block, which then stays in the processor's cache. Blocks three times as
+large ran five times as slowly."""
 _SHARES = 16
 
 
@@ -47,22 +49,51 @@ class Averager:
         The weights are positive, and every cell has a row. Only one block of rows × draws for each
         core is held at a time.
         """
-        rows, weights, cell = _condensed(rows, weights, cell, self.linear)
-        draws = len(self.predictor.predictive.beta)
-        step = max(8, _BLOCK_VALUES // draws)
+        rows, merge, cell = _condensed(rows, weights, cell, self.linear)
+        return self._sums(partial(self._values, rows), merge @ weights[:, None], cell)[:, 0]
+
+    def differences(
+        self, low: Rows, high: Rows, weights: np.ndarray, cell: np.ndarray
+    ) -> np.ndarray:
+        """Return `totals` of `high` less those of `low`, for rows that differ very slightly.
+
+        In a GLM where only X differs, the chain rule gives Σ w·μ′(η)·ΔX·β with half the work.
+        """
+        predictive, expectation = self.predictor.predictive, self.predictor.expectation
+        if self.linear or expectation.undoes or predictive.groups or low.offset is not None:
+            return self.totals(high, weights, cell) - self.totals(low, weights, cell)
+        change = high.X - low.X
+        moved = np.flatnonzero(change.any(axis=0))
+        rows, merge, cell = _condensed(replace(low, X=low.X + change / 2), weights, cell, False)
+        sums = self._sums(
+            lambda part: expectation.link_slope(predictive.at(rows, part).eta),
+            merge @ (weights[:, None] * change[:, moved]),
+            cell,
+        )
+        slopes = predictive.beta[:, moved + self.predictor.encoder.intercept]
+        return np.einsum("cjd,dj->cd", sums, slopes)
+
+    def _sums(
+        self, values: Callable[[slice], np.ndarray], weights: np.ndarray, cell: np.ndarray
+    ) -> np.ndarray:
+        """Sum `values` in each cell under each column of `weights`: cells × columns × draws."""
+        shape = weights.shape[1], len(self.predictor.predictive.beta)
+        step = max(8, _BLOCK_VALUES // shape[1])
         length = step * -(-len(cell) // (step * _SHARES))
 
         def share(first: int) -> np.ndarray:
             last = min(first + length, len(cell))
-            sums = np.zeros((cell[last - 1] - cell[first] + 1, draws))
+            sums = np.zeros((cell[last - 1] - cell[first] + 1, *shape))
             for start in range(first, last, step):
                 part = slice(start, start + step)
                 own = cell[part] - cell[first]
-                members = (own == np.arange(own[0], own[-1] + 1)[:, None]) * weights[part]
-                sums[own[0] : own[-1] + 1] += np.dot(members, self._values(rows, part))
+                members = own == np.arange(own[0], own[-1] + 1)[:, None]
+                factors = (members[:, None] * weights[part].T).reshape(-1, len(own))
+                found = np.dot(factors, values(part)).reshape(len(members), *shape)
+                sums[own[0] : own[-1] + 1] += found
             return sums
 
-        firsts, total = range(0, len(cell), length), np.zeros((cell[-1] + 1, draws))
+        firsts, total = range(0, len(cell), length), np.zeros((cell[-1] + 1, *shape))
         with one_blas_thread():
             for first, sums in zip(firsts, shared(share, firsts), strict=True):
                 total[cell[first] : cell[first] + len(sums)] += sums
@@ -109,10 +140,11 @@ def shares_within(cell: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def _condensed(
     rows: Rows, weights: np.ndarray, cell: np.ndarray, linear: bool
-) -> tuple[Rows, np.ndarray, np.ndarray]:
-    """Return fewer rows with the same totals, in order of their cells, with weights and cells.
+) -> tuple[Rows, sparse.csr_array, np.ndarray]:
+    """Return fewer rows with the same totals, in order of their cells.
 
     Identical rows are merged. For a linear quantity, so are all the rows of one cell and group.
+    With the rows come the matrix that adds up the old rows' weights for each, and their cells.
     """
     labels = [cell, *(term.codes for term in rows.groups)]
     if not linear:
@@ -123,7 +155,8 @@ def _condensed(
     _, first, merged = np.unique(as_bytes, return_index=True, return_inverse=True)
     order = np.argsort(cell[first], kind="stable")
     first, merged = first[order], np.argsort(order)[merged]
-    mean = sparse.csr_array((shares_within(merged, weights), (merged, np.arange(len(cell)))))
+    places = merged, np.arange(len(cell))
+    mean = sparse.csr_array((shares_within(merged, weights), places))
     fewer = replace(
         rows,
         X=mean @ rows.X,
@@ -132,4 +165,4 @@ def _condensed(
         trials=None,
         groups=tuple(GroupRows(t.codes[first], mean @ t.values, t.unseen) for t in rows.groups),
     )
-    return fewer, np.bincount(merged, weights), cell[first]
+    return fewer, sparse.csr_array((np.ones(len(cell)), places)), cell[first]

@@ -155,9 +155,7 @@ class Question:
                 for size in (1, 4)
             )
             _require_smooth(name, fine.steepness(shares), coarse.steepness(shares))
-            weights = shares / fine.width
-            totals = [self.averager.totals(rows, weights, cell) for rows in (fine.low, fine.high)]
-            found.append(totals[1] - totals[0])
+            found.append(self.averager.differences(fine.low, fine.high, shares / fine.width, cell))
         return np.concatenate(found)
 
     def _difference(

@@ -86,6 +86,13 @@ class Expectation:
             return self.raw(mean + rate * variance / 2)
         return _normal_average(self.raw, mean, variance, _NOISE_NODES)
 
+    def link_slope(self, eta: np.ndarray) -> np.ndarray:
+        """Return dμ/dη. The logistic function's comes from μ, which saves an exponential."""
+        if not self.family.has_link("logit"):
+            return self.family.link.slope(eta)
+        mean = self.family.link.mean(eta)
+        return mean * (1 - mean)
+
     def over_groups(self, given: Given, variance: np.ndarray) -> np.ndarray:
         """Return E[y] averaged over group effects that add Normal(0, `variance`) to η."""
 

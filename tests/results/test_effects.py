@@ -94,6 +94,11 @@ def test_every_family_fresh_loaded_and_without_its_data(family, link, tmp_path):
         bare.means("x0", at=1, data=data.drop(columns=["y", "x0"]), draws=True),
     ):
         np.testing.assert_allclose(found[1], expected)
+    step = by_hand(fit, data.assign(x0=data.x0 + 1e-4)) - by_hand(
+        fit, data.assign(x0=data.x0 - 1e-4)
+    )
+    slope = fit.slopes("x0", draws=True)["x0"]
+    np.testing.assert_allclose(slope, step / 2e-4 / data.n.mean(), atol=1e-6)
     with pytest.raises(blm.BayeslmError, match="data="):
         bare.slopes("x0")
     assert bare.plot_effect("x0", data=data, points=True).axes[0].get_xlabel() == "x0"

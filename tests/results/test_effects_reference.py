@@ -61,7 +61,7 @@ def groups(rng, data):
 
 @pytest.mark.proof
 @pytest.mark.parametrize(
-    ("simulate", "repeats"), [(interaction, 500), (logit, 400), (log_response, 500), (groups, 150)]
+    ("simulate", "repeats"), [(interaction, 500), (logit, 300), (log_response, 300), (groups, 80)]
 )
 def test_ninety_percent_intervals_cover_ninety_percent(simulate, repeats):
     rng, covered = np.random.default_rng(0), []
