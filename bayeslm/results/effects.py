@@ -23,7 +23,8 @@ SCALES = ("difference", "ratio", "odds_ratio", "link")
 MOST_VALUES = 50_000_000
 """The limit on the rows of a result × its draws, which is 400 MB."""
 _QUARTILES = (0.25, 0.5, 0.75)
-_RELATIVE_STEP = 1e-5
+_RELATIVE_STEP = 1e-6
+"""In sds of the predictor. It is small because at the ends of the range the step is one-sided."""
 
 type Setting = Mapping[str, Value | pd.Series]
 
