@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import betainc, gammaln, loggamma
+from scipy.special import betainc, gammaln, log1p, loggamma
 
 from bayeslm.families.base import Given, Shape
-from bayeslm.families.poisson import Counts, draw_counts
+from bayeslm.families.poisson import LARGE_COUNT, Counts, draw_counts
 from bayeslm.priors.inverse_gamma import InverseGamma
 
 
@@ -41,9 +41,21 @@ class NegativeBinomial(Counts):
         return y * self.link.log_mean(given.eta) - (y + given.shape) * excess
 
     def log_likelihood(self, y: np.ndarray, given: Given) -> np.ndarray:
-        return self._kernel(y, given) + self._ways(y, given.shape) - gammaln(y + 1)
+        plain = self._kernel(y, given) + self._ways(y, given.shape) - gammaln(y + 1)
+        if np.max(y, initial=0) < LARGE_COUNT:
+            return plain
+        return np.where(y < LARGE_COUNT, plain, self._of_large(np.maximum(y, LARGE_COUNT), given))
+
+    def _of_large(self, y: np.ndarray, given: Given) -> np.ndarray:
+        """`log_likelihood` by Stirling's series for log Γ(y + α) − log Γ(y), which cancels less."""
+        mean, alpha = self.mean(given), given.shape
+        ways = (y - 0.5) * log1p(alpha / y) + alpha * np.log(y + alpha) - alpha
+        ways = ways + (1 / (y + alpha) - 1 / y) / 12 - np.log(y) - loggamma(alpha)
+        return ways - alpha * log1p(mean / alpha) - y * log1p(alpha / mean)
 
     def total(self, y: np.ndarray, weights: np.ndarray, given: Given) -> np.ndarray:
+        if y.max() >= LARGE_COUNT:
+            return super().total(y, weights, given)
         # Counts repeat, so the costly gamma functions are taken once for each distinct one.
         values, which = np.unique(y, return_inverse=True)
         ways = self._ways(values, given.shape) @ np.bincount(which, weights)

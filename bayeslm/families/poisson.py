@@ -7,9 +7,12 @@ import numpy as np
 from scipy import special
 
 from bayeslm.families.base import Family, Given, is_count
+from bayeslm.families.links import capped
 
 _LARGEST_RATE = 1e15
 """Beyond this NumPy cannot draw a count, and the count equals its rate to seven digits."""
+LARGE_COUNT = 1e6
+"""Above this, the terms of a log likelihood's textbook form cancel in their leading digits."""
 
 
 def draw_counts(rng: np.random.Generator, rate: np.ndarray) -> np.ndarray:
@@ -49,9 +52,19 @@ class Poisson(Counts):
         return self.mean(given)
 
     def log_likelihood(self, y: np.ndarray, given: Given) -> np.ndarray:
-        return y * self.link.log_mean(given.eta) - self.mean(given) - special.gammaln(y + 1)
+        log_mean = self.link.log_mean(given.eta)
+        plain = y * log_mean - self.mean(given) - special.gammaln(y + 1)
+        if np.max(y, initial=0) < LARGE_COUNT:
+            return plain
+        # The same as minus half the deviance, plus Stirling's series for the value at μ = y.
+        count = np.maximum(y, LARGE_COUNT)
+        gap = capped(log_mean - np.log(count))
+        peak = -0.5 * np.log(2 * np.pi * count) - 1 / (12 * count)
+        return np.where(y < LARGE_COUNT, plain, count * (gap - np.expm1(gap)) + peak)
 
     def total(self, y: np.ndarray, weights: np.ndarray, given: Given) -> np.ndarray:
+        if y.max() >= LARGE_COUNT:
+            return super().total(y, weights, given)
         return np.dot(self.link.log_mean(given.eta), weights * y) - np.dot(
             self.mean(given), weights
         )
