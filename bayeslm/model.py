@@ -60,8 +60,8 @@ class Model(PymcExport):
     link : str or Link, optional
         By default the family's usual one.
     prior : Prior, optional
-        Shared by the slopes. The default is a weak Normal, or `Normal()` where the coefficients
-        are many for the rows or the columns are dependent.
+        Shared by the slopes. The default is a Normal so wide that it leaves to the data whatever
+        they determine, or `Normal()` where the coefficients can fit every row exactly.
     term_priors : dict, optional
         Priors that override `prior`, by term.
     intercept : Prior

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from bayeslm.declaration.groups import group_terms
 from bayeslm.declaration.keywords import Role
 from bayeslm.declaration.resolve import Declaration
@@ -10,10 +12,6 @@ from bayeslm.inference.parameters import Block, Positive
 _UNITS = {
     "raw": ("", "on the columns as they are"),
     "standardised": ("·sd(xⱼ)", "on standardised columns"),
-    "unexplained": (
-        "·uⱼ",
-        "uⱼ is the sd of the part of column j that the others leave unexplained",
-    ),
 }
 
 
@@ -64,7 +62,8 @@ def equations(declaration: Declaration) -> list[Equation]:
     elif family.noise:
         lines.append(_positive("σ", problem.noise, f"{family.noise}{'; the default' * default}"))
     if family.shape:
-        lines.append(_positive(family.shape.symbol, problem.shape, family.shape.meaning))
+        shape = family.shape
+        lines.append(_positive(shape.symbol, problem.shape, shape.meaning, shape.least))
     return lines
 
 
@@ -99,12 +98,12 @@ def _block(declaration: Declaration, block: Block, role: Role) -> list[Equation]
     right = prior.notation(f"{prior.standard[0]:.6g}", scale)
     if role.kind == "intercept":
         origin = declaration.problem.origin
-        if prior.proper and origin is not None and origin.any():
+        informative = prior.proper or np.isfinite(prior.limits).all()
+        if informative and origin is not None and origin.any():
             return [Equation("α + Σ x̄ⱼ·βⱼ", "~", right, "the intercept at the column means")]
         where = " where every column is 0" * prior.proper
         return [Equation("α", "~", right, f"the intercept{where}")]
 
-    unit, scaling = _UNITS[role.scaling]
     remarks = [] if role.term is None else [f"term {role.term}"]
     if role.term is None and declaration.priors.term_priors:
         remarks.append("all other terms")
@@ -112,6 +111,11 @@ def _block(declaration: Declaration, block: Block, role: Role) -> list[Equation]
         remarks.append(f"the default: {role.default}")
     elif prior.proper:
         remarks.append(repr(prior))
+    if role.scaling == "unexplained":
+        sds = block.spread(1.0)
+        ends = " to ".join(dict.fromkeys(f"{sd:.3g}" for sd in (sds.min(), sds.max())))
+        return [Equation("βⱼ", "~", "Normal(0, sⱼ)", "; ".join([f"sⱼ is {ends}", *remarks]))]
+    unit, scaling = _UNITS[role.scaling]
     remarks += [scaling] * prior.proper
     lines = [Equation(f"βⱼ{unit}", "~", right, "; ".join(remarks))]
     if isinstance(block.scale, Positive):
@@ -119,10 +123,10 @@ def _block(declaration: Declaration, block: Block, role: Role) -> list[Equation]
     return lines
 
 
-def _positive(symbol: str, value: float | Positive, remark: str) -> Equation:
+def _positive(symbol: str, value: float | Positive, remark: str, least: float = 0.0) -> Equation:
     if not isinstance(value, Positive):
         return Equation(symbol, "=", f"{value:.6g}", "fixed")
     loc, scale, _ = value.prior.standard
     right = value.prior.notation(f"{loc:.6g}", f"{scale:.4g}")
-    cut = ", above 0" if "intercept" in value.prior.roles else ""
+    cut = f", above {least:g}" if least or "intercept" in value.prior.roles else ""
     return Equation(symbol + "²" * (value.power == 2), "~", right + cut, remark)

@@ -4,7 +4,9 @@ import numpy as np
 
 from bayeslm.data.design import Design
 from bayeslm.declaration.keywords import Priors, require, term_key
+from bayeslm.declaration.weak import bulk_share, unexplained_sds
 from bayeslm.errors import BayeslmError
+from bayeslm.inference.factor import factorise
 from bayeslm.inference.grouping import Grouping
 from bayeslm.inference.parameters import Positive
 from bayeslm.inference.problem import Problem
@@ -21,8 +23,10 @@ def group_terms(design: Design) -> list[str]:
     ]
 
 
-def groupings(design: Design, problem: Problem, priors: Priors) -> tuple[Grouping, ...]:
-    """Each sd has a half-t prior scaled to the response, unless the user gives one."""
+def groupings(
+    design: Design, problem: Problem, priors: Priors, size: float
+) -> tuple[Grouping, ...]:
+    """Each sd has a half-t prior scaled to `size`, a large change in η, or the user's own."""
     terms = group_terms(design)
     if priors.group_sd is not None and not terms:
         raise BayeslmError("group_sd= is for a formula with group effects, such as (1 | g).")
@@ -50,10 +54,22 @@ def groupings(design: Design, problem: Problem, priors: Priors) -> tuple[Groupin
         for effect, values in zip(coding.effects, rows.values.T, strict=True):
             if not values.any():
                 raise BayeslmError(f"'{effect}' is 0 in every row, so its effect cannot vary.")
-            default = StudentT(3, scale=problem.eta_unit / float(np.sqrt(np.mean(values**2))))
+        for effect, unit in zip(coding.effects, _units(rows.values, problem), strict=True):
+            default = StudentT(3, scale=size / float(unit))
             prior = given.get(term_key(f"{effect}|{coding.factor}"), priors.group_sd or default)
             if not require(prior, f"The prior of sd({effect}|{coding.factor})", "noise").proper:
                 raise BayeslmError("A group sd needs a proper prior, such as StudentT(3, scale=1).")
             sds.append(Positive(prior))
         found.append(Grouping(rows.codes, rows.values, count, tuple(sds)))
     return tuple(found)
+
+
+def _units(values: np.ndarray, problem: Problem) -> np.ndarray:
+    """The size of each of a bracket's columns, apart from the others.
+
+    In (year | g) that is the spread of the years for the slope, and not their size.
+    """
+    units = unexplained_sds(factorise(values, np.zeros(len(values)), None, False))
+    if problem.family.least_squares:
+        return units
+    return units * bulk_share(values, values.std(axis=0))

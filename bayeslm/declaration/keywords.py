@@ -32,7 +32,8 @@ class Role:
     kind: Literal["intercept", "shared", "term"]
     term: str | None = None
     scaling: str = "raw"
-    """What columns are divided by: "raw" (nothing), "standardised" or "unexplained"."""
+    """What columns are divided by: "raw" (nothing), "standardised" (their sds) or "unexplained",
+    the weak default's own units."""
     default: str | None = None
     """Why this prior was chosen, where the user gave none."""
 

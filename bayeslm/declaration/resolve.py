@@ -9,8 +9,10 @@ from bayeslm.data.design import Design
 from bayeslm.data.encoder import Encoder
 from bayeslm.declaration import validity
 from bayeslm.declaration.groups import groupings
+from bayeslm.declaration.intercept import intercept_prior
 from bayeslm.declaration.keywords import Priors, Role, require
 from bayeslm.declaration.slopes import slope_blocks
+from bayeslm.declaration.weak import large_effect
 from bayeslm.errors import BayeslmError
 from bayeslm.families.base import Family
 from bayeslm.inference.factor import Factor
@@ -78,26 +80,28 @@ def declare(
     encoder, response = design.encoder, design.encoder.response.name
     if priors.standardize not in (None, True, False):
         raise BayeslmError(f"standardize must be True, False or None, not {priors.standardize!r}.")
-    if not (encoder.intercept or encoder.names):
+    if not (encoder.intercept or encoder.names or encoder.groups):
         raise BayeslmError("The model has no intercept and no predictor, so nothing to estimate.")
     validity.require_possible(family, design.rows, response)
     problem = likelihood_of(design, family, None if known is None else known.factor)
     validity.require_varying(problem, response)
+    if encoder.intercept and priors.intercept == Flat():
+        validity.require_both_outcomes(problem, response)
 
-    entries = slope_blocks(design, problem, priors)
+    problem = replace(problem, noise=_noise(priors, problem), shape=_shape(priors, family))
+    size = large_effect(design, problem)
+    entries = slope_blocks(design, problem, priors, size)
     if encoder.intercept:
         prior = require(priors.intercept, "intercept", "intercept")
+        prior = intercept_prior(prior, problem, bool(encoder.groups))
         block = Block(prior, np.zeros(1, int), np.ones(1), prior.standard[1])
         entries.insert(0, (block, Role("intercept")))
         if prior.proper and not priors.standardize:
             problem = replace(problem, origin=np.zeros(len(encoder.names)))
     elif priors.intercept != Flat():
         raise BayeslmError("intercept= gives a prior, but the formula leaves the intercept out.")
-    blocks, roles = zip(*entries, strict=True)
-    problem = replace(
-        problem, blocks=blocks, noise=_noise(priors, problem), shape=_shape(priors, family)
-    )
-    problem = replace(problem, groups=groupings(design, problem, priors))
+    blocks, roles = tuple(block for block, _ in entries), tuple(role for _, role in entries)
+    problem = replace(problem, blocks=blocks, groups=groupings(design, problem, priors, size))
     names = coefficient_names(encoder)
     validity.require_identified(problem, names, response)
     return Declaration(design, priors, problem, roles, names)

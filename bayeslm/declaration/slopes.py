@@ -8,7 +8,8 @@ import numpy as np
 from bayeslm.data.design import Design
 from bayeslm.declaration.groups import group_terms
 from bayeslm.declaration.keywords import Priors, Role, require, term_key
-from bayeslm.errors import BayeslmError, unknown
+from bayeslm.declaration.weak import undetermined, weak_sds, why_shrink
+from bayeslm.errors import BayeslmError, unknown, warn
 from bayeslm.inference.parameters import Block, Positive
 from bayeslm.inference.problem import Problem
 from bayeslm.priors.base import Prior
@@ -16,8 +17,13 @@ from bayeslm.priors.normal import Normal
 from bayeslm.priors.student_t import StudentT
 
 
-def slope_blocks(design: Design, problem: Problem, priors: Priors) -> list[tuple[Block, Role]]:
-    """The shared prior's block, then one for each entry of `term_priors`."""
+def slope_blocks(
+    design: Design, problem: Problem, priors: Priors, size: float
+) -> list[tuple[Block, Role]]:
+    """The shared prior's block, then one for each entry of `term_priors`.
+
+    `size` is a large change in η.
+    """
     encoder = design.encoder
     shared = np.ones(len(encoder.names), bool)
     if not isinstance(priors.term_priors, Mapping | None):
@@ -35,10 +41,11 @@ def slope_blocks(design: Design, problem: Problem, priors: Priors) -> list[tuple
     prior = None if priors.prior is None else require(priors.prior, "prior", "slopes")
     requests.insert(0, (prior, np.flatnonzero(shared), None))
     flat = problem.has_intercept + sum(len(at) for p, at, _ in requests if p and not p.proper)
+    free = np.sort(np.concatenate([at[:0] if p and p.proper else at for p, at, _ in requests]))
     return [
-        _given(problem, prior, columns, term, priors.standardize, flat)
+        _given(problem, size, prior, columns, term, priors.standardize, flat)
         if prior is not None
-        else _default(problem, columns, priors.standardize, flat)
+        else _default(problem, size, columns, free, encoder.names, priors.standardize, flat)
         for prior, columns, term in requests
         if len(columns)
     ]
@@ -54,39 +61,42 @@ def _term_columns(term: str, terms: Mapping[str, tuple[int, ...]]) -> tuple[int,
 
 
 def _default(
-    problem: Problem, columns: np.ndarray, standardize: bool | None, flat: int
+    problem: Problem,
+    size: float,
+    columns: np.ndarray,
+    free: np.ndarray,
+    names: tuple[str, ...],
+    standardize: bool | None,
+    flat: int,
 ) -> tuple[Block, Role]:
-    factor = problem.factor
-    many = len(factor.sd) > np.sum(problem.row_weights * problem.trials_or_one) / 2
-    if factor.unexplained is None or many:
-        cause = "the coefficients are many for the rows" if many else "columns are dependent"
+    """`free` is `columns` with those that have flat priors: all that the data must determine."""
+    part = problem if len(free) == len(names) else problem.with_columns(free)
+    if cause := why_shrink(part):
+        warn(
+            f"{cause}. So the default prior shrinks the slopes towards zero, as ridge regression "
+            "does. If only a few should matter, use prior=Laplace() or prior=Horseshoe()."
+        )
         why = f"a learned scale, because {cause}"
-        return _given(problem, Normal(), columns, None, standardize, flat, why)
-    unit, scale = factor.unexplained[columns], 2.5 * problem.eta_unit
-    estimate = "least squares"
-    if not problem.family.has_link("identity"):
-        unit, estimate = unit * _rarity(problem, columns), "maximum likelihood"
-    why = f"a weak prior that leaves a well-determined fit at {estimate}"
-    block = Block(Normal(scale=scale), columns + problem.has_intercept, unit, scale)
+        return _given(problem, size, Normal(), columns, None, standardize, flat, why)
+
+    # A term with a prior of its own may be correlated with these columns, so it counts if it can.
+    if part is problem or why_shrink(problem):
+        at = np.searchsorted(free, columns)
+        sds, unbounded = (found[at] for found in weak_sds(part, size))
+    else:
+        sds, unbounded = (found[columns] for found in weak_sds(problem, size))
+    notes = undetermined(part, [names[j] for j in free], [names[j] for j in columns[unbounded]])
+    for note in notes:
+        warn(note)
+    estimate = "least squares" if problem.family.least_squares else "maximum likelihood"
+    why = ". ".join([f"a weak prior that leaves what the data determine at {estimate}", *notes])
+    block = Block(Normal(scale=size), columns + problem.has_intercept, size / sds, size)
     return block, Role("shared", None, "unexplained", why)
-
-
-def _rarity(problem: Problem, columns: np.ndarray) -> np.ndarray:
-    """How much a column's sd understates its few unusual rows, as that of a rare dummy does.
-
-    Scaled by its sd alone, such a column would let the prior send exp(η) to overflow in them.
-    """
-    X, weights = problem.X[:, columns], problem.row_weights
-    share = np.minimum(
-        *(weights @ (end != X) / problem.n for end in (X.min(axis=0), X.max(axis=0)))
-    )
-    share = np.minimum(share, weights @ (X != 0) / problem.n)
-    share = np.where((share > 0) & (share < 0.5), share, 0.5)
-    return 0.5 / np.sqrt(share * (1 - share))
 
 
 def _given(
     problem: Problem,
+    size: float,
     prior: Prior,
     columns: np.ndarray,
     term: str | None,
@@ -100,7 +110,7 @@ def _given(
     standardised = prior.proper and (learned if standardize is None else standardize)
     unit = sd if standardised else np.ones(len(columns))
     if learned:
-        size, count = problem.eta_unit, len(columns)
+        count = len(columns)
         if not problem.family.has_link("identity"):
             # Data that can be fitted exactly do not bound the scale, so its prior must bound η.
             size *= min(1.0, 2.5 / np.sqrt(count))

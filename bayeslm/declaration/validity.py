@@ -45,6 +45,15 @@ def require_varying(problem: Problem, response: str) -> None:
         )
 
 
+def require_both_outcomes(problem: Problem, response: str) -> None:
+    """A flat intercept has no estimate if no row has an event, or if every row has only events."""
+    if len(separating(problem, np.zeros(1, int))):
+        raise BayeslmError(
+            f"Every row of '{response}' has the same extreme outcome, so under a flat prior the "
+            "intercept has no estimate. Give it a prior, such as intercept=Normal(scale=5)."
+        )
+
+
 def require_identified(problem: Problem, names: tuple[str, ...], response: str) -> None:
     """Flat priors need independent columns, and a likelihood that peaks."""
     flat = problem.flat_columns
@@ -59,13 +68,7 @@ def require_identified(problem: Problem, names: tuple[str, ...], response: str) 
                 f"The columns {listing(names[j] for j in sorted(tied))} are linearly dependent, so "
                 f"under flat priors their effects cannot be told apart. Drop one, or {_ADVICE}."
             )
-    runaway = separating(problem, flat)
-    if problem.has_intercept and list(runaway) == [0]:
-        raise BayeslmError(
-            f"Every row of '{response}' has the same extreme outcome, so under a flat prior the "
-            "intercept has no estimate. Give it a prior, such as intercept=Normal(scale=5)."
-        )
-    if len(runaway):
+    if len(runaway := separating(problem, flat)):
         raise BayeslmError(
             f"There is separation: {listing(names[j] for j in runaway)} can predict '{response}' "
             f"perfectly in some rows, so under flat priors the estimates are infinite: {_ADVICE}."

@@ -32,6 +32,8 @@ class Shape(NamedTuple):
     symbol: str
     meaning: str
     prior: Prior
+    least: float = 0.0
+    """Where its prior is cut off below, if it is learned."""
 
 
 class Peer(NamedTuple):
@@ -88,6 +90,11 @@ class Family:
         return self.normal and self.link.name == "identity" and self.named_link
 
     @property
+    def log_concave(self) -> bool:
+        """Whether the likelihood is known to have a single peak in the coefficients."""
+        return self.least_squares or (self.named_link and not (self.normal or self.heavy_tailed))
+
+    @property
     def named_link(self) -> bool:
         return not hasattr(self.link, "inverse")
 
@@ -139,6 +146,10 @@ class Family:
     def information(self, given: Given) -> np.ndarray:
         """The variance of `score`."""
         raise NotImplementedError
+
+    def curvature(self, y: np.ndarray, given: Given) -> np.ndarray:
+        """How firmly each row holds its η: the `information`, unless the row can be an outlier."""
+        return self.information(given)
 
     def latent(self, y: np.ndarray, weights: np.ndarray, trials: Any) -> Latent | None:
         """The likelihood as a mixture of Normal ones, for a family with no σ or shape."""

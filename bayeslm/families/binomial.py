@@ -107,15 +107,10 @@ class Binomial(Family):
     def equivalents(
         self, penalty: float, lasso: bool, weights: np.ndarray, given: Given
     ) -> dict[str, float]:
+        if not self.has_link("logit"):
+            return {}
         alpha = penalty / (1 + lasso)
-        found = {"statsmodels_alpha": alpha / weights.sum()}
-        if self.has_link("logit"):
-            found = {
-                "sklearn_alpha": alpha,
-                **found,
-                "glmnet_lambda": alpha / np.sum(weights * given.trials),
-            }
-        return found
+        return {"sklearn_alpha": alpha, "glmnet_lambda": alpha / np.sum(weights * given.trials)}
 
     def peer(
         self, y: np.ndarray, weights: np.ndarray, given: Given, penalty: float, lasso: bool

@@ -19,9 +19,11 @@ class StudentT(Located):
     notation = "StudentT(ν, μ, σ)"
     links = ("identity",)
     noise = "the scale of the noise"
-    # Median 6. It all but rules out ν < 1, and leaves room for tails that are nearly Normal.
+    # The prior's median is 6. It all but rules out ν < 1, and leaves room for tails that are nearly
+    # Normal. Were ν allowed down to 0, a few tied responses would leave no posterior (Fernández and
+    # Steel 1999).
     shape = Shape(
-        "nu", "df", "ν", "the degrees of freedom: small means heavy tails", InverseGamma(2, 10)
+        "nu", "df", "ν", "the degrees of freedom: small means heavy tails", InverseGamma(2, 10), 0.5
     )
     heavy_tailed = True
 
@@ -48,6 +50,13 @@ class StudentT(Located):
     def information(self, given: Given) -> np.ndarray:
         return (
             (given.shape + 1) / (given.shape + 3) * (self.link.slope(given.eta) / given.noise) ** 2
+        )
+
+    def curvature(self, y: np.ndarray, given: Given) -> np.ndarray:
+        """Far out it falls as the row's weight in the EM algorithm does."""
+        z = self.standardised(y, given)
+        return self.information(given) * np.minimum(
+            10 * (given.shape + 3) / (given.shape + z * z), 1
         )
 
     def cdf(self, y: np.ndarray, given: Given) -> np.ndarray:

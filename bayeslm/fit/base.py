@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayeslm.errors import BayeslmError
-from bayeslm.inference.diagnostics import diagnose, monte_carlo_error
+from bayeslm.inference.diagnostics import diagnose, monte_carlo_error, time_order
 from bayeslm.inference.samplers.base import Draws
 from bayeslm.report.figures import figures
 from bayeslm.results import selection
-from bayeslm.results.diagnosis import Diagnosis, divergences_in, judge_draws
+from bayeslm.results.diagnosis import Diagnosis, divergences_in, judge_draws, judge_mode
 from bayeslm.results.display import Shown, Table, Verdict
 from bayeslm.results.map_gap import MapGap, map_gap
 from bayeslm.results.posterior import Outline, SamplerInfo, to_tree
@@ -109,10 +109,15 @@ class FitBase(Shown):
     @cached_property
     def _diagnosis(self) -> Diagnosis:
         parameters, stats = self.samples.parameters(), self.samples.stats
-        found = diagnose(parameters)
+        found = diagnose(parameters, time_order(stats))
         columns = {"ess_bulk": found.ess_bulk, "ess_tail": found.ess_tail, "r_hat": found.r_hat}
         table = Table({"mcse": monte_carlo_error(parameters), **columns}, index=self.names)
         verdict = judge_draws(found, self.names, self.sampler, stats)
+        if self.has_data and self.model.has_mode and verdict.status != "fail":
+            problem = self.model.declaration.problem
+            if problem.may_have_several_modes:
+                size = problem.size
+                verdict = judge_mode(verdict, self.map_values[:size], parameters[:size], self.names)
         return Diagnosis(table, verdict, divergences_in(stats))
 
     def compare_map(self, prob: float = 0.95) -> MapGap:

@@ -1,5 +1,6 @@
 """ArviZ's R-hat, effective sample sizes and Monte Carlo error (Vehtari et al. 2021)."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,8 +32,20 @@ class Diagnostics:
         return max(MIN_ESS / least, (self.r_hat.max() - 1) / (MAX_R_HAT - 1))
 
 
-def diagnose(draws: np.ndarray) -> Diagnostics:
+def time_order(stats: Mapping[str, np.ndarray]) -> np.ndarray | None:
+    """The order in which a chain's draws were made, if it is several short chains end to end."""
+    if "short_chain" not in stats:
+        return None
+    labels = stats["short_chain"][0]
+    return np.argsort(np.arange(len(labels)) - np.searchsorted(labels, labels), kind="stable")
+
+
+def diagnose(draws: np.ndarray, order: np.ndarray | None = None) -> Diagnostics:
     """Diagnose parameters × chains × draws.
+
+    Given a `time_order`, R-hat is also taken with the first halves of a chain's short chains as one
+    superchain and their second halves as another. That is nested R-hat (Margossian et al. 2024),
+    split, and it sees a drift that all the short chains share. The larger of the two is returned.
 
     Most of ArviZ's time goes on ranking each parameter afresh for each statistic. Here the draws
     are ranked once and in bulk, and ArviZ computes the same statistics from the ranks.
@@ -47,13 +60,20 @@ def diagnose(draws: np.ndarray) -> Diagnostics:
         scores = _normal_scores(halves)
         low, high = np.quantile(block, _TAILS, axis=(1, 2), keepdims=True)
         folded = _normal_scores(np.abs(halves - np.median(halves, axis=(1, 2), keepdims=True)))
-        r_hat = array_stats.rhat(np.stack([scores, folded]), method="identity")
+        ranked = np.stack([scores, folded])
+        if order is not None:
+            # `_split` leaves out the middle draw of an odd number, and its neighbour stands in.
+            half = halves.shape[2]
+            joined = np.concatenate(np.split(ranked, 2, axis=2), axis=3)
+            nested = joined[..., order - (order >= half) * (len(order) % 2)]
+            ranked = np.concatenate([ranked, np.stack([_split(part) for part in nested])])
+        r_hat = array_stats.rhat(ranked, method="identity")
         ess = array_stats.ess(np.stack([scores, halves <= low, halves <= high]), method="identity")
         parts.append([r_hat.max(axis=0), ess[0], ess[1:].min(axis=0)])
     return Diagnostics(*np.concatenate(parts, axis=1))
 
 
-def suspects(draws: np.ndarray) -> np.ndarray:
+def suspects(draws: np.ndarray, order: np.ndarray | None = None) -> np.ndarray:
     """The parameters that might miss a threshold, at a tenth of the cost of `diagnose`.
 
     Batch means estimate the same autocorrelation times, and half-chain means the same R-hat. A
@@ -77,6 +97,10 @@ def suspects(draws: np.ndarray) -> np.ndarray:
         )
         quick = batch * means.var(axis=(2, 3)) < variance * min(count / MIN_ESS / 2.5, batch / 4)
         agreed = means.mean(axis=3).var(axis=2, ddof=1) < variance * (MAX_R_HAT - 1)
+        if order is not None:
+            nested = np.clip(_split(block[..., order]), least, most) - middle
+            between = np.stack([nested, np.abs(nested)]).mean(axis=3).var(axis=2, ddof=1)
+            agreed[:2] &= between < variance[:2] * (MAX_R_HAT - 1)
         found.append(~np.all(quick & agreed, axis=0))
     return np.flatnonzero(np.concatenate(found))
 

@@ -8,10 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayeslm.errors import BayeslmError, listing
-from bayeslm.inference.factor import EPS, compress
+from bayeslm.families.base import Given
+from bayeslm.inference.factor import EPS, compress, norms
+from bayeslm.inference.heavy_tails import unbounded_columns
 from bayeslm.inference.parameters import Positive, columns_of
 from bayeslm.inference.problem import Problem
-from bayeslm.inference.separation import splitting
+from bayeslm.inference.robust_starts import exact_fits
 
 NO_RESIDUAL = (
     "The model fits the response exactly, with no residual, so σ would be 0 and there is no "
@@ -74,22 +76,86 @@ def _rows_to_spare_at_zero(problem: Problem) -> float:
     return spare if _orders(problem, noise)[0] + noise.power - spare < 1e-9 else -1
 
 
-def _require_bounded_slopes(problem: Problem, names: Sequence[str] | None) -> None:
-    """Where a slope β splits the classes, each flat parameter has a range that grows as β does."""
-    flat = len(problem.flat_columns)
-    heavy = columns_of([block for block in problem.penalised if block.prior.tail <= flat])
-    if len(found := splitting(problem, heavy[heavy >= problem.has_intercept])):
-        culprit = listing(names[j] for j in found) if names else "one column"
+def levels_off(problem: Problem) -> bool:
+    """Whether the likelihood fails to vanish as all of η goes to infinity, in either direction.
+
+    The Gaussian with a log link is such a case: as η falls the mean tends to 0, and any response
+    is still possible there.
+    """
+    family = problem.family
+    if family.named_link and (family.has_link("identity") or not family.normal):
+        return False
+    far = problem.typical_eta + problem.eta_unit * np.array([[-1e4, 1e4], [-1e8, 1e8]])
+    etas = np.broadcast_to(far.reshape(-1, 1), (4, len(problem.y)))
+    with np.errstate(all="ignore"):
+        rows = family.log_likelihood(
+            problem.y, Given(etas, *problem.null_nuisance, problem.trials_or_one)
+        )
+        nearer, farther = (rows @ problem.row_weights).reshape(2, 2)
+        # A likelihood that falls as 1/|η|, or more slowly, has no finite integral.
+        return bool(np.any((nearer > -1e100) & (farther - nearer > -1.01 * np.log(1e4))))
+
+
+def _require_falling_likelihood(problem: Problem, names: Sequence[str] | None) -> None:
+    unlimited = [b for b in problem.blocks if not b.prior.proper and np.isinf(b.prior.limits).any()]
+    if unlimited and levels_off(problem):
+        culprits = listing(names[j] for j in columns_of(unlimited)) if names else "a coefficient"
         raise BayeslmError(
-            f"There is separation: {culprit} can predict every row perfectly. Beside a flat prior, "
+            f"Under the {problem.family.link.name} link this likelihood levels off instead of "
+            f"falling to zero, so a flat prior on {culprits} leaves no posterior. Declare the "
+            "model with the default priors, or with Normal ones."
+        )
+
+
+def _require_bounded_slopes(problem: Problem, names: Sequence[str] | None) -> None:
+    if len(found := unbounded_columns(problem)):
+        culprits = listing(names[j] for j in found) if names else "some columns"
+        raise BayeslmError(
+            f"There is separation: {culprits} can predict rows perfectly. Beside a flat prior, "
             "such as the intercept's, a prior with such heavy tails then leaves no posterior. Use "
             "Horseshoe(slab=2) or Laplace(), or replace flat priors: intercept=Normal(scale=5)."
         )
 
 
+def too_many_ties(how_many: str) -> BayeslmError:
+    """The refusal of a heavy-tailed fit whose σ collapses."""
+    return BayeslmError(
+        f"The model can fit {how_many} rows exactly, as it does when many responses are tied. "
+        "Student's t then treats all the other rows as outliers, σ goes to 0, and there is no "
+        "posterior. Use the Gaussian family or one for counts, or give σ a prior that keeps it "
+        "from 0, such as sigma=InverseGamma(2, 1) in the response's units."
+    )
+
+
+def _require_few_ties(problem: Problem, noise: Positive) -> None:
+    """Near σ = 0 each row that is fitted exactly gives 1/σ, and each of the others σ^ν.
+
+    Integrating over the coefficients that the exact rows determine gives a σ for each (Fernández
+    and Steel 1999).
+    """
+    assert problem.family.shape is not None
+    df = problem.family.shape.least if isinstance(problem.shape, Positive) else problem.shape
+    order = _orders(problem, noise)[0] + noise.power
+    response = problem.y if problem.offset is None else problem.y - problem.offset
+    codes = np.unique(response, return_inverse=True)[1]
+    candidates = []
+    commonest = codes == np.argmax(np.bincount(codes, problem.row_weights))
+    if problem.has_intercept or not response[commonest][0]:
+        candidates.append(commonest)
+    if 0 < 2 * problem.size <= len(problem.y):
+        candidates.append(exact_fits(problem))
+    for exact in candidates:
+        count = problem.row_weights @ exact
+        if (spare := count - order - df * (problem.n - count)) > -1e-9:
+            X = problem.matrix(exact)
+            if np.linalg.matrix_rank(X / np.maximum(norms(X), 1e-300)) <= spare + 1e-9:
+                raise too_many_ties(f"{count:,g} of the {problem.n:,g}")
+
+
 def require_posterior(problem: Problem, names: Sequence[str] | None = None) -> None:
     """Raise, naming the cause, unless the posterior can be normalised."""
     _require_bounded_slopes(problem, names)
+    _require_falling_likelihood(problem, names)
     noise = problem.noise
     if not isinstance(noise, Positive):
         return
@@ -101,6 +167,8 @@ def require_posterior(problem: Problem, names: Sequence[str] | None = None) -> N
             "not keep σ from 0, so there is no posterior. Use the default prior on σ, an "
             "InverseGamma, or a prior on the slopes with relative=True."
         )
+    if problem.family.heavy_tailed:
+        _require_few_ties(problem, noise)
     flat = len(problem.flat_columns)
     if _orders(problem, noise)[1] + noise.power - (problem.n - flat) > -1e-9:
         raise BayeslmError(

@@ -129,6 +129,17 @@ def dependent_columns(R: np.ndarray, tolerance: float) -> np.ndarray:
     return np.flatnonzero(1 - norms(row_space) ** 2 > 1e-10)
 
 
+def inverse_root(R: np.ndarray) -> np.ndarray:
+    """B such that BBᵀ is (RᵀR)⁻¹, for R of full row rank.
+
+    Where columns are dependent it is the pseudo-inverse, taken with the columns at unit length so
+    that it does not depend on their units.
+    """
+    lengths = norms(R)
+    Q, upper = linalg.qr((R / lengths).T, mode="economic", check_finite=False)
+    return linalg.solve_triangular(upper, Q.T, check_finite=False).T / lengths[:, None]
+
+
 def _sd(X: np.ndarray, w: np.ndarray, mean: np.ndarray, rms: np.ndarray) -> np.ndarray:
     """Standard deviations; a constant column stands in for an intercept and keeps its size."""
     sd = np.sqrt(w @ (X - mean) ** 2 / w.sum())

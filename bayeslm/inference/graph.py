@@ -82,6 +82,9 @@ def build(problem: Problem, names: Sequence[str], declare: Declare = _plain) -> 
         form: Any = problem.shape
         if isinstance(problem.shape, Positive):
             form = problem.shape.prior.declare_positive(shape_name(problem))
+            if problem.least_shape:
+                allowed = pt.switch(form >= problem.least_shape, 0.0, -np.inf)
+                pm.Potential(f"{shape_name(problem)}_lower_limit", allowed)
 
         parts, learned = [], iter(scale_names(problem))
         for block, name in zip(problem.blocks, variable_names(problem), strict=True):

@@ -12,6 +12,7 @@ from bayeslm.inference.parameters import Positive
 from bayeslm.inference.penalised import solve_penalised
 from bayeslm.inference.point import Point
 from bayeslm.inference.problem import Problem
+from bayeslm.inference.robust_starts import robust_starts, without_remote_rows
 
 _STEPS = 500
 _COLLAPSED = 1e-9
@@ -44,15 +45,26 @@ def climb(problem: Problem, start: Point | None = None, tolerance: float = 1e-10
     return Point(problem, theta, sigma, problem.log_density(theta, sigma, shape), shape=shape)
 
 
-def local_modes(problem: Problem) -> list[Point]:
-    """The mode or, where outliers can make several, those that two starts lead to."""
-    found = [climb(problem)]
-    if problem.family.heavy_tailed and found[0].sigma:
-        # A very heavy tail first, so that rows which had pulled the fit are let go.
-        robust = climb(replace(problem, shape=1.0), tolerance=1e-3)
-        if robust.sigma and (other := climb(problem, robust)).sigma:
-            gap = np.abs(other.theta - found[0].theta) @ other.local.lengths
-            found += [other] * bool(gap > 1e-4 * other.sigma)
+def local_modes(problem: Problem, tolerance: float = 1e-10) -> list[Point]:
+    """The mode or, where there can be several, all that the search finds."""
+    found = [climb(problem, tolerance=tolerance)]
+    if not found[0].sigma:
+        return found
+    starts = []
+    if problem.family.heavy_tailed:
+        starts += robust_starts(problem, found[0])
+    elif not problem.family.log_concave and (bulk := without_remote_rows(problem)):
+        starts.append(climb(bulk, tolerance=0.1))
+    if any(np.isfinite(block.prior.tail) for block in problem.penalised):
+        # A heavy-tailed prior that is at odds with the data can have a mode near each.
+        wide = tuple(replace(block, scale=1e6 * block.scale) for block in problem.blocks)  # type: ignore[operator]
+        starts.append(climb(replace(problem, blocks=wide), tolerance=0.1))
+    for start in starts:
+        if start.sigma and (point := climb(problem, start, tolerance)).sigma:
+            steps = (point.theta - other.theta for other in found)
+            gap = min(np.linalg.norm(point.local.R @ step) for step in steps)
+            if gap > max(1e-4, 50 * tolerance) * point.sigma:
+                found.append(point)
     return found
 
 
@@ -74,6 +86,9 @@ def best_nuisance(problem: Problem, theta: np.ndarray, values: np.ndarray) -> np
     free = np.flatnonzero([isinstance(value, Positive) for value in problem.nuisance])
     if not len(free):
         return values
+    if len(free) == 2 and values[1] <= problem.least_shape:
+        # At its lower limit the shape stays, unless the density rises away from there.
+        free = free if problem.nuisance_rise(theta, *values)[1] > 0 else free[:1]
     nudges = np.exp(1e-6 * np.eye(2)[free])
     for _ in range(3):
         rise = problem.nuisance_rise(theta, *values)[free]
@@ -87,7 +102,7 @@ def best_nuisance(problem: Problem, theta: np.ndarray, values: np.ndarray) -> np
             if problem.log_density(theta, *(values * np.exp(step))) >= height - 1e-13 * abs(height):
                 break
             step /= 2
-        values = values * np.exp(step)
+        values = np.maximum(values * np.exp(step), [0.0, problem.least_shape])
         if np.abs(step).max() < 0.1:
             break
     return values

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import linalg
 
 from bayeslm.inference.factor import dependent_columns
 from bayeslm.inference.parameters import Positive
@@ -69,7 +70,42 @@ class Point:
             for i, unknown in enumerate(problem.nuisance)
             if isinstance(unknown, Positive)
             for side in (-1, 1)
+            if not (i == 1 and side < 0 and self.shape == problem.least_shape)
         )
+
+    @property
+    def free(self) -> list[int]:
+        """Which of σ and the shape are unknown."""
+        return [i for i, value in enumerate(self.problem.nuisance) if isinstance(value, Positive)]
+
+    @property
+    def coordinates(self) -> np.ndarray:
+        """θ, and then the logs of σ and the shape if they are unknown."""
+        return np.r_[self.theta, np.log([self.sigma, self.shape])[self.free]]
+
+    @cached_property
+    def normal_root(self) -> np.ndarray:
+        """The Normal approximation here is `coordinates` + u·root, with u standard Normal.
+
+        It takes θ as orthogonal to σ and to the shape. It is NaN if the curvature is not positive.
+        """
+        problem, free = self.problem, self.free
+        _, l2 = problem.penalties(self.theta, self.sigma)
+        upper = linalg.qr(np.vstack([self.local.R, np.diag(np.sqrt(l2))]), mode="r")[0][: len(l2)]
+        values = np.array([self.sigma, self.shape])
+        nudged = [values * np.exp(1e-4 * np.eye(2)[i]) for i in free]
+        rises = np.array([problem.nuisance_rise(self.theta, *v) for v in (values, *nudged)])
+        lower, failed = linalg.lapack.dpotrf((rises[0] - rises[1:])[:, free] / 1e-4)
+        root, singular = linalg.lapack.dtrtri(linalg.block_diag(upper / self.sigma, lower))
+        return root.T * (np.nan if failed or singular else 1.0)
+
+    @property
+    def log_mass(self) -> float:
+        """Laplace's approximation to the posterior's mass around here, up to a constant."""
+        logs = np.log([self.sigma, self.shape])
+        powers = [v.power if isinstance(v, Positive) else 0 for v in self.problem.nuisance]
+        volume = np.log(np.abs(np.diag(self.normal_root))).sum()
+        return float(self.log_density + logs @ powers + volume)
 
     @property
     def interchangeable(self) -> np.ndarray:

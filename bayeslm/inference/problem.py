@@ -12,6 +12,9 @@ from bayeslm.inference.factor import Factor, factorise, norms
 from bayeslm.inference.grouping import Grouping
 from bayeslm.inference.parameters import Block, Positive, columns_of
 
+_LONGEST_STEP = 1e6
+"""The farthest that a row's working response may be from its fit, in units of `eta_unit`."""
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -45,6 +48,11 @@ class Problem:
     def has_mode(self) -> bool:
         return all(block.prior.has_mode for block in self.blocks)
 
+    def with_columns(self, columns: np.ndarray) -> Problem:
+        """The likelihood of some of the slopes, before any has a prior."""
+        origin = None if self.origin is None else self.origin[columns]
+        return replace(self, X=self.X[:, columns], origin=origin, blocks=()).refactorised()
+
     def refactorised(self) -> Problem:
         """The problem with a factor of its present rows."""
         rows = self.X, self.y, self.offset, self.family
@@ -53,6 +61,17 @@ class Problem:
     @property
     def nuisance(self) -> tuple[float | Positive, float | Positive]:
         return self.noise, self.shape
+
+    @property
+    def least_shape(self) -> float:
+        """Where the prior of a learned shape is cut off below."""
+        shape = self.family.shape
+        return shape.least if shape and isinstance(self.shape, Positive) else 0.0
+
+    @property
+    def may_have_several_modes(self) -> bool:
+        """Whether the likelihood or a prior of the coefficients is not log-concave."""
+        return not self.family.log_concave or any(np.isfinite(b.prior.tail) for b in self.penalised)
 
     @cached_property
     def row_weights(self) -> np.ndarray:
@@ -68,17 +87,17 @@ class Problem:
         return self.family.binary and self.trials is None
 
     @cached_property
-    def _typical_eta(self) -> float:
+    def typical_eta(self) -> np.float64:
         """g(ȳ), kept off the ends of the response's range."""
         total, count = self.row_weights @ self.y, np.sum(self.row_weights * self.trials_or_one)
         if self.family.discrete:
             total, count = total + 0.5, count + self.family.binary
-        return self.family.link.of(float(total / count))
+        return np.float64(self.family.link.of(float(total / count)))
 
     @cached_property
     def eta_unit(self) -> float:
         """A large change in η."""
-        return self.family.unit(self._typical_eta, self.factor.y_sd)
+        return self.family.unit(self.typical_eta, self.factor.y_sd)
 
     @cached_property
     def null_theta(self) -> np.ndarray:
@@ -86,7 +105,7 @@ class Problem:
         theta = self.loc.copy()
         if self.has_intercept:
             offset = 0.0 if self.offset is None else self.row_weights @ self.offset / self.n
-            theta[0] = self._typical_eta - offset
+            theta[0] = self.typical_eta - offset
         return theta
 
     @property
@@ -270,15 +289,14 @@ class Problem:
         if self.family.least_squares:
             return self.y - (0.0 if self.offset is None else self.offset), self.precisions
         given = self.given(theta, sigma, shape)
-        score, expected = self.family.score(self.y, given), self.family.information(given)
+        score, expected = self.family.score(self.y, given), self.family.curvature(self.y, given)
         nudge = 1e-6 * np.minimum(self.eta_unit, (expected + 1e-300) ** -0.5)
         observed = (
             score - self.family.score(self.y, given._replace(eta=given.eta + nudge))
         ) / nudge
         # The floors slow the last steps a little, and keep the working response finite.
-        curvature = (
-            np.fmax(np.fmax(observed, 0.01 * expected), 1e-6 * score**2) + 1e-30 / self.eta_unit**2
-        )
+        least = np.fmax(0.01 * expected, np.abs(score) / (_LONGEST_STEP * self.eta_unit))
+        curvature = np.fmax(observed, least) + 1e-30 / self.eta_unit**2
         working = given.eta + score / curvature - (0.0 if self.offset is None else self.offset)
         return working, self.row_weights * curvature * sigma**2
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeslm.errors import BayeslmError, unknown
-from bayeslm.inference.diagnostics import diagnose, suspects
+from bayeslm.inference.diagnostics import diagnose, suspects, time_order
 from bayeslm.inference.existence import require_posterior
 from bayeslm.inference.problem import Problem
 from bayeslm.inference.samplers.base import Draws, Progress, Sampler
@@ -62,9 +62,9 @@ def sample(
             result = sampler.run(count, progress)
             if sampler.independent:
                 return Run(sampler, result, True)
-            parameters = result.parameters()
-            doubtful = parameters[suspects(parameters)]
-            if not len(doubtful) or not (diagnostics := diagnose(doubtful)).failing.any():
+            parameters, order = result.parameters(), time_order(result.stats)
+            doubtful = parameters[suspects(parameters, order)]
+            if not len(doubtful) or not (diagnostics := diagnose(doubtful, order)).failing.any():
                 return Run(sampler, result, not np.any(result.stats.get("diverging", False)))
             if count >= cap:
                 return Run(sampler, result, False)

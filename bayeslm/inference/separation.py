@@ -1,5 +1,7 @@
 """Separation: a direction in which the likelihood rises for ever (Albert and Anderson 1984)."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from bayeslm.inference.factor import factorise
@@ -44,16 +46,57 @@ def separating(problem: Problem, columns: np.ndarray) -> np.ndarray:
 
 
 def splitting(problem: Problem, columns: np.ndarray) -> np.ndarray:
-    """Those of the slopes `columns` that split all the rows by outcome, each by itself."""
+    """Those of the slopes `columns` that split all the rows by outcome, beside a flat intercept."""
     side = problem.family.saturation(problem.y, problem.trials_or_one)
     tried = np.broadcast_to(problem.trials_or_one, side.shape) > 0
     if not len(columns) or set(np.unique(side[tried])) != {-1, 1}:
         return columns[:0]
     X = problem.matrix()[:, columns]
     low, high = X[side < 0], X[side > 0]
-    if not (problem.has_intercept and 0 in problem.flat_columns):  # Then they must split at 0.
-        return columns[np.abs(np.sign(np.vstack([-low, high])).mean(axis=0)) == 1]
     return columns[(low.max(axis=0) < high.min(axis=0)) | (high.max(axis=0) < low.min(axis=0))]
+
+
+def cone_dimension(X: np.ndarray, side: np.ndarray) -> int:
+    """The dimension of the set of directions that move no row away from its outcome."""
+    if _overlap_is_certain(X, side):
+        return 0
+
+    from scipy import sparse
+    from scipy.optimize import linprog
+
+    # Maximise Σt with each signed row·d ≥ its t in [0, 1]. Then t is 1 in every row that can move.
+    signed, fixed = X[side != 0] * side[side != 0, None], X[side == 0]
+    rows, width = signed.shape
+    result = linprog(
+        np.r_[np.zeros(width), -np.ones(rows)],
+        sparse.hstack([-signed, sparse.eye_array(rows)]),
+        np.zeros(rows),
+        sparse.hstack([fixed, sparse.csr_array((len(fixed), rows))]),
+        np.zeros(len(fixed)),
+        bounds=[(None, None)] * width + [(0, 1)] * rows,
+    )
+    tied = np.vstack([signed[result.x[width:] < 0.5], fixed])
+    return width - int(np.linalg.matrix_rank(tied))
+
+
+def logistic_steps(X: np.ndarray, side: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+    """The residuals, the weights and the change in η at each Newton step of a logistic fit.
+
+    A row that must not move, with a `side` of 0, has the response ½.
+    """
+    from scipy.special import expit
+
+    eta = np.zeros(len(X))
+    for _ in range(_TRIAL_STEPS):
+        weights = expit(eta) * expit(-eta) + 1e-300
+        residuals = np.where(side == 0, 0.5 - expit(eta), side * expit(-side * eta))
+        factor = factorise(X, residuals / weights, weights, False)
+        if factor.unexplained is None:
+            yield residuals, weights, np.full(len(X), np.nan)
+            return
+        step = X @ np.linalg.solve(factor.R, factor.z)
+        yield residuals, weights, step
+        eta += step / max(1.0, np.abs(step).max() / 8)
 
 
 def _overlap_is_certain(X: np.ndarray, side: np.ndarray) -> bool:
@@ -61,19 +104,7 @@ def _overlap_is_certain(X: np.ndarray, side: np.ndarray) -> bool:
 
     The residuals of a converged logistic regression are one.
     """
-    from scipy.special import expit
-
-    target, eta = (1 + side) / 2, np.zeros(len(X))
-    if X.shape[1] >= len(X):
-        return False
-    for _ in range(_TRIAL_STEPS):
-        weights = expit(eta) * expit(-eta) + 1e-300
-        residual = np.where(side == 0, target - expit(eta), side * expit(-side * eta))
-        factor = factorise(X, residual / weights, weights, False)
-        if factor.unexplained is None:
-            return False
-        step = X @ np.linalg.solve(factor.R, factor.z)
-        if np.all(side * weights * step <= 0.5 * np.abs(residual)) and np.abs(step).max() < 0.5:
-            return True
-        eta += step / max(1.0, np.abs(step).max() / 8)
-    return False
+    return X.shape[1] < len(X) and any(
+        np.all(side * weights * step <= 0.5 * np.abs(residuals)) and np.abs(step).max() < 0.5
+        for residuals, weights, step in logistic_steps(X, side)
+    )

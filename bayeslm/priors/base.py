@@ -89,6 +89,11 @@ class Prior:
         return math.inf
 
     @property
+    def limits(self) -> tuple[float, float]:
+        """The least and the greatest value that it allows an intercept."""
+        return -math.inf, math.inf
+
+    @property
     def tail(self) -> float:
         """The power of 1/z with which the chance of a value beyond z falls."""
         return math.inf

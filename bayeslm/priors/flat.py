@@ -1,7 +1,7 @@
 """The flat prior."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from bayeslm.priors.base import Prior
 
@@ -16,7 +16,7 @@ class Flat(Prior):
     Flat()
     """
 
-    roles = ("slopes", "intercept", "noise")
+    roles: ClassVar[tuple[str, ...]] = ("slopes", "intercept", "noise")
     proper = False
 
     @staticmethod

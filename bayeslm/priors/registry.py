@@ -1,6 +1,7 @@
 """Priors by name, for saved fits."""
 
 from bayeslm.priors.base import Prior
+from bayeslm.priors.bounded_flat import BoundedFlat
 from bayeslm.priors.flat import Flat
 from bayeslm.priors.horseshoe import Horseshoe
 from bayeslm.priors.inverse_gamma import InverseGamma
@@ -11,5 +12,5 @@ from bayeslm.priors.student_t import StudentT
 
 PRIORS: dict[str, type[Prior]] = {
     prior.__name__: prior
-    for prior in (Flat, Horseshoe, InverseGamma, Jeffreys, Laplace, Normal, StudentT)
+    for prior in (BoundedFlat, Flat, Horseshoe, InverseGamma, Jeffreys, Laplace, Normal, StudentT)
 }

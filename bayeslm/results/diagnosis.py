@@ -73,3 +73,20 @@ def judge_draws(
         )
         return Verdict("caution", headline, tuple(details))
     return Verdict("pass", "The draws pass every convergence check.", tuple(details))
+
+
+def judge_mode(verdict: Verdict, mode: np.ndarray, draws: np.ndarray, names: list[str]) -> Verdict:
+    """`verdict`, unless the coefficients' mode lies far outside their draws.
+
+    The chains then never visited it, and agreement among them shows nothing.
+    """
+    low, high, sd = draws.min(axis=(1, 2)), draws.max(axis=(1, 2)), draws.std(axis=(1, 2))
+    outside = np.flatnonzero((mode < low - 2 * sd) | (mode > high + 2 * sd))
+    if not len(outside):
+        return verdict
+    headline = (
+        f"The MAP of {listing([names[j] for j in outside], 4)} lies far outside the draws. The "
+        "posterior has more than one mode, and the draws may have missed one that matters, so the "
+        "results cannot be trusted. Look for clustered outliers, or a prior at odds with the data."
+    )
+    return Verdict("fail", headline, verdict.details)

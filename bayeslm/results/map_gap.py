@@ -43,8 +43,10 @@ def map_gap(mode: Mode, summary: pd.DataFrame, draws: np.ndarray) -> MapGap:
 
     gaps = table["gap"].iloc[: problem.size].abs()
     far = int((gaps > CLOSE).sum())
-    largest = f"{gaps.max():.2f} posterior sds, for '{gaps.idxmax()}'"
-    headline = f"The MAP and the posterior mean agree: the largest gap is {largest}."
+    headline = "The model has no coefficients whose MAP could be compared."
+    if len(gaps):
+        largest = f"{gaps.max():.2f} posterior sds, for '{gaps.idxmax()}'"
+        headline = f"The MAP and the posterior mean agree: the largest gap is {largest}."
     if far:
         headline = (
             f"The MAP is more than {CLOSE} posterior sds from the mean for {far:,} of "
@@ -52,7 +54,7 @@ def map_gap(mode: Mode, summary: pd.DataFrame, draws: np.ndarray) -> MapGap:
         )
     zeros = table.loc[mode.zeros, "p_side"].sort_values(ascending=False)
     unsupported = list(zeros.index[zeros >= DOUBTED])
-    details = _why(mode, len(zeros), unsupported, bool(far))
+    details = _why(mode, len(zeros), unsupported, bool(far)) if len(gaps) else []
     if isinstance(problem.noise, Positive):
         details.append(_sigma(mode, table.iloc[problem.size]))
     verdict = Verdict("note" if far else "pass", headline, (*details, *mode.caveats))

@@ -19,11 +19,6 @@ def test_the_default_leaves_a_curve_in_years_at_least_squares():
     assert "weak prior" in str(model)
 
 
-def test_the_default_learns_a_scale_where_the_data_cannot_stand_alone():
-    assert "many for the rows" in str(blm.Model.from_arrays(*synthetic(20, 15)))
-    assert "dependent" in str(blm.Model("y ~ .", orthogonal().assign(z=lambda d: d.x1 + d.x2)))
-
-
 @given(
     powers=st.lists(st.integers(-12, 12), min_size=4, max_size=4),
     shift=st.sampled_from([0, 1e3]),
@@ -80,3 +75,10 @@ def test_a_mistaken_keyword_is_named(keywords, message):
 def test_a_constant_response_is_refused():
     with pytest.raises(blm.BayeslmError, match="'y' is constant"):
         blm.Model("y ~ .", orthogonal().assign(y=0.1))
+
+
+@pytest.mark.parametrize("prior", [blm.Normal, blm.Laplace, lambda *given: blm.StudentT(3, *given)])
+def test_a_location_and_a_scale_must_be_named(prior):
+    for arguments in ([5], [5, 0.5]):
+        with pytest.raises(blm.BayeslmError, match=r"loc=\.\.\., scale=\.\.\."):
+            prior(*arguments)

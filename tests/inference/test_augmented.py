@@ -143,7 +143,7 @@ def test_heavy_tails_on_a_column_that_splits_the_classes_leave_no_posterior(form
     X = synthetic(30, 3)[0]
     X[:, 1] -= np.median(X[:, 1])
     data = frame(X, (X[:, 1] > 0) * keywords.get("trials", 1))
-    with pytest.raises(blm.BayeslmError, match=r"'x1' can predict every row.*no posterior"):
+    with pytest.raises(blm.BayeslmError, match=r"'x1' can predict rows.*no posterior"):
         blm.Model(formula, data, family="binomial", **keywords).sample(seed=1)
 
 

@@ -1,9 +1,12 @@
 import arviz as az
 import numpy as np
 import pytest
+from arviz_stats.base import array_stats
 from scipy.signal import lfilter
 
-from bayeslm.inference.diagnostics import diagnose, monte_carlo_error, suspects
+import bayeslm as blm
+from bayeslm.inference.diagnostics import diagnose, monte_carlo_error, suspects, time_order
+from bayeslm.inference.samplers.choice import structured_sampler
 
 
 @pytest.mark.parametrize("length", [300, 301])
@@ -38,3 +41,31 @@ def test_the_screen_clears_good_draws_and_never_a_failing_parameter():
         failing = np.flatnonzero(diagnose(draws).failing)
         assert len(failing) > 30
         assert set(failing) <= set(suspects(draws))
+
+
+def short_chains(drift):
+    """Four superchains of 16 short chains of 60 draws, and their stats."""
+    draws = np.random.default_rng(0).normal(size=(4, 16, 60)) + drift * np.linspace(0, 1, 60)
+    return draws, {"short_chain": np.tile(np.repeat(np.arange(16), 60), (4, 1))}
+
+
+def test_nested_r_hat_sees_a_drift_that_all_short_chains_share():
+    draws, stats = short_chains(0.9)
+    joined, order = draws.reshape(1, 4, -1), time_order(stats)
+    assert diagnose(joined).r_hat[0] < 1.01 < diagnose(joined, order).r_hat[0]
+    assert list(suspects(joined, order)) == [0]
+    halves = np.concatenate(np.split(draws, 2, axis=2)).reshape(128, 30)
+    theirs = array_stats.rhat_nested(halves, np.repeat(np.arange(8), 16), method="identity")
+    assert diagnose(joined, order).r_hat[0] == pytest.approx(theirs, abs=0.003)
+    assert diagnose(short_chains(0)[0].reshape(1, 4, -1), order).r_hat[0] < 1.01
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_each_superchain_starts_at_a_point_of_its_own(family):
+    data = {"g": np.arange(40) % 5, "y": np.random.default_rng(0).poisson(3, 40)}
+    problem = blm.Model("y ~ (1 | g)", data, family=family).declaration.problem
+    sampler = structured_sampler(problem, 4, np.random.SeedSequence(0))
+    starts = sampler.state.h[:, -1].reshape(4, -1)
+    assert starts.shape[1] > 1
+    assert np.ptp(starts, axis=1).max() == 0
+    assert len(set(starts[:, 0])) == 4

@@ -102,7 +102,7 @@ class Arrowhead:
         ]
         D = sparse.csr_array(sparse.hstack(parts).multiply(root))
         between = (Q.T @ D).toarray()
-        self.within, step = np.zeros((self.size + 1,) * 2), 1 + 2_000_000 // self.size
+        self.within, step = np.zeros((self.size + 1,) * 2), 1 + 2_000_000 // (self.size + 1)
         for start in range(0, len(y), step):
             left = D[start : start + step].toarray() - Q[start : start + step] @ between
             self.within += left.T @ left
@@ -160,7 +160,7 @@ class Arrowhead:
         noise = factored.upper[:, :-1, -1] + rng.standard_normal((chains, self.size))
         dense = np.array(
             [
-                linalg.lapack.dtrtrs(u[:-1, :-1], b)[0]
+                linalg.lapack.dtrtrs(u[:-1, :-1], b)[0] if self.size else b
                 for u, b in zip(factored.upper, noise, strict=True)
             ]
         )

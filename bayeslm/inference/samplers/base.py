@@ -1,5 +1,6 @@
 """The shape that every sampler has."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -34,7 +35,7 @@ class Draws:
     @property
     def pooled_scales(self) -> np.ndarray:
         """Draws × scales."""
-        return self.scales.reshape(self.beta[..., 0].size, -1)
+        return self.scales.reshape(math.prod(self.beta.shape[:2]), -1)
 
     def parameters(self) -> np.ndarray:
         """Coefficients, σ, the shape, group sds and scales, as parameters × chains × draws."""

@@ -9,9 +9,9 @@ import numpy as np
 
 from bayeslm.errors import BayeslmError
 from bayeslm.families.base import Given
-from bayeslm.inference.existence import NO_RESIDUAL
+from bayeslm.inference.existence import NO_RESIDUAL, too_many_ties
 from bayeslm.inference.grouping import spans
-from bayeslm.inference.newton import climb
+from bayeslm.inference.newton import local_modes
 from bayeslm.inference.parameters import Block, Positive
 from bayeslm.inference.point import Point
 from bayeslm.inference.problem import Problem
@@ -22,6 +22,8 @@ from bayeslm.priors.base import PenaltyPrior
 
 _TILE_ROWS, _TILE_VALUES = 6000, 160_000
 """Rows, and points × rows, that one core takes at a time: about what its cache holds."""
+_NEGLIGIBLE = 12.0
+"""A mode whose log mass is this far below another's is left out. It allows for Laplace's error."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -113,8 +115,12 @@ class Batch:
         return self._product.back(score)
 
     def heights(self, theta: np.ndarray, h: np.ndarray) -> np.ndarray:
-        """`log_likelihood` at any number of points."""
-        return self._tiled(Batch.log_likelihood, theta, h)
+        """`log_likelihood` at any number of points; −∞ past the limits of the intercept."""
+        heights = self._tiled(Batch.log_likelihood, theta, h)
+        if self.problem.has_intercept and np.isfinite(self.problem.blocks[0].prior.limits[0]):
+            lower, upper = self.problem.blocks[0].prior.limits
+            heights[(theta[:, 0] < lower) | (theta[:, 0] > upper)] = -np.inf
+        return heights
 
     def slopes(self, theta: np.ndarray, h: np.ndarray) -> np.ndarray:
         """`gradient` at any number of points."""
@@ -137,6 +143,8 @@ class Batch:
 
     def log_hyperprior(self, h: np.ndarray) -> Any:
         total = sum(unknown.log_density_of_log(h[:, i]) for i, unknown in self.unknowns.items())
+        if least := self.problem.least_shape:
+            total = np.where(h[:, 1] < np.log(least), -np.inf, total)
         for group, span in zip(self.problem.groups, self.group_spans, strict=True):
             total = total + group.log_prior(h[:, span])
         return total
@@ -152,11 +160,15 @@ class Batch:
             for block in self.problem.penalised
         ]
 
-    def draws(self, theta: np.ndarray, h: np.ndarray) -> Draws:
+    def draws(self, theta: np.ndarray, h: np.ndarray, stats: dict | None = None) -> Draws:
         problem, size = self.problem, self.problem.size
         sigma, shape = (np.exp(h[..., i]) if i in self.unknowns else None for i in (0, 1))
+        collapsed = sigma is not None and np.median(sigma) < 1e-13 * problem.factor.y_sd
+        if collapsed and problem.family.heavy_tailed:
+            # Ties that only the group effects can fit show no sooner than this.
+            raise too_many_ties("too many")
         scales = np.exp(h[..., 2 : 2 + len(problem.learned)])
-        draws = Draws(problem.coefficients(theta[..., :size]), sigma, scales, {}, shape)
+        draws = Draws(problem.coefficients(theta[..., :size]), sigma, scales, stats or {}, shape)
         if not problem.groups:
             return draws
         pairs = zip(problem.groups, self.roots(h.reshape(-1, h.shape[2])), strict=True)
@@ -172,11 +184,15 @@ class Batch:
             scales += [2.0] * len(group.pairs)
         return np.log(np.array(scales) / 2).tolist()
 
-    def centre(self) -> tuple[Point, np.ndarray]:
-        """A point well inside the posterior, and its h.
+    def h_at(self, point: Point) -> np.ndarray:
+        """h with a point's σ and shape, and typical scales."""
+        return np.r_[np.log([point.sigma, point.shape]), self.scale_starts()]
 
-        It is the mode under Normal priors of the same size, which has no kink and no spike at 0.
-        Group effects are left out.
+    def centres(self) -> list[Point]:
+        """A point well inside each mode that holds a share of the posterior, the heaviest first.
+
+        As a rule there is one: the mode under Normal priors of the same size, which has no kink
+        and no spike at 0. Group effects are left out.
         """
         problem = self.problem
         scales = self.scale_starts()
@@ -192,7 +208,21 @@ class Batch:
         smoothed = replace(held, blocks=tuple(map(smooth, held.blocks)))
         if 2 * problem.size > problem.n:  # σ may have no mode.
             smoothed = replace(smoothed, noise=sigma / (1 + (0 in self.unknowns)))
-        point = climb(smoothed, tolerance=0.01)
-        if not point.sigma:
-            raise BayeslmError(NO_RESIDUAL)
-        return point, np.r_[np.log([point.sigma, point.shape]), scales]
+        points = local_modes(smoothed, 0.01)
+        if not points[0].sigma:
+            raise (
+                too_many_ties("too many")
+                if problem.family.heavy_tailed
+                else BayeslmError(NO_RESIDUAL)
+            )
+        fixed = [block for block in problem.penalised if not isinstance(block.scale, Positive)]
+        conflict = problem.has_mode and any(np.isfinite(block.prior.tail) for block in fixed)
+        if conflict and len(found := local_modes(replace(held, noise=smoothed.noise), 0.01)) > 1:
+            points = found
+        if len(points) == 1:
+            return points
+        with np.errstate(all="ignore"):
+            masses = np.array([point.log_mass for point in points])
+        if np.isnan(masses).any():  # A mode on a limit has no Normal approximation.
+            return [max(points, key=lambda point: point.log_density)]
+        return [points[i] for i in np.argsort(-masses) if masses[i] > masses.max() - _NEGLIGIBLE]

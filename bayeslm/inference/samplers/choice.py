@@ -58,20 +58,21 @@ def _sparse(problem: Problem, chains: int, seed: np.random.SeedSequence) -> Samp
 def _without_groups(problem: Problem, chains: int, seed: np.random.SeedSequence) -> Sampler:
     """Independent proposals; else wider ones for σ and the shape; else `Hamiltonian`."""
     batch = Batch(problem)
-    start, (first, second, third) = batch.centre(), seed.spawn(3)
-    general = partial(Hamiltonian, batch, *start, chains, second)
+    centres, (first, second, third) = batch.centres(), seed.spawn(3)
+    general = partial(Hamiltonian, batch, centres, chains, second)
     tall = problem.size < min(problem.n, _MOST_FOR_INDEPENDENCE) and not problem.learned
-    if not (tall and problem.has_mode):  # A spike at zero is nothing like a Normal.
+    # Neither a spike at zero nor a second mode is anything like a Normal.
+    if not (tall and problem.has_mode) or len(centres) > 1:
         return general()
 
     def fallback() -> Sampler:
         if batch.free and plain.close:
-            wider = Independence(batch, *start, chains, third, general, 2.0)
+            wider = Independence(batch, centres[0], chains, third, general, 2.0)
             if wider.safe:
                 return wider
         return general()
 
-    plain = Independence(batch, *start, chains, first, fallback)
+    plain = Independence(batch, centres[0], chains, first, fallback)
     return plain if plain.safe else fallback()
 
 
@@ -86,7 +87,7 @@ def _with_groups(problem: Problem, chains: int, seed: np.random.SeedSequence) ->
         return Grouped(problem, chains, seed)
     if general:
         batch = Batch(problem)
-        return Hamiltonian(batch, *batch.centre(), chains, seed)
+        return Hamiltonian(batch, batch.centres(), chains, seed)
     nuts = Nuts(problem, [str(j) for j in range(problem.size)], chains, seed)
     nuts.reason = "So many group effects have no faster exact route in this family, so NUTS ran."
     return nuts
@@ -101,7 +102,7 @@ def brief_run(problem: Problem) -> Draws:
     )
     with one_blas_thread():
         sampler = structured_sampler(problem, 2, np.random.SeedSequence(0))
-        return sampler.run(int(np.clip(2e9 / work, 400, most)), silent)
+        return sampler.run(int(np.clip(2e9 / max(work, 1), 400, most)), silent)
 
 
 def posterior_medians(problem: Problem) -> tuple[float | None, np.ndarray]:

@@ -35,7 +35,9 @@ class Grouped:
         self.strands = Strands(chains, 0.02 + work / 1e6, True)
         sigma = problem.null_nuisance[0] if isinstance(problem.noise, Positive) else problem.noise
         h = np.tile([np.log(sigma), 0.0, *self.batch.scale_starts()], (self.strands.rows, 1))
-        h[:, self.batch.free] += self.rng.uniform(-0.7, 0.3, (len(h), len(self.batch.free)))
+        # Each chain starts at its own point, so that R-hat can show one that has not forgotten it.
+        steps = self.rng.uniform(-2, 1, (len(h), len(self.batch.free)))
+        h[:, self.batch.free] += steps[self.strands.superchains]
         theta = np.tile(self.system.start, (len(h), 1))
         self.state = State(theta, h, np.ones(theta.shape), np.full((1, h.shape[1]), 0.5))
         self.current = self._factor(h)
@@ -72,4 +74,5 @@ class Grouped:
                 raise BayeslmError(
                     "The columns are too nearly dependent to fit with group effects."
                 )
-            return self.batch.draws(*self.strands.draws(draws, self.sweep, progress))
+            theta, h = self.strands.draws(draws, self.sweep, progress)
+            return self.batch.draws(theta, h, self.strands.stats(draws))

@@ -13,6 +13,7 @@ from bayeslm.inference.samplers.batch import Batch
 from bayeslm.inference.samplers.group_kernel import GroupKernel
 from bayeslm.inference.samplers.hamiltonian_kernel import GUIDED, HELD, Kernel, State
 from bayeslm.inference.samplers.metric import Guide, Mass
+from bayeslm.inference.samplers.mode_jumps import ModeJumps
 from bayeslm.inference.samplers.strands import Strands
 
 _WINDOWS = (30, 50, 70, 50)
@@ -43,7 +44,7 @@ class Hamiltonian:
     independent = False
 
     def __init__(
-        self, batch: Batch, point: Point, h: np.ndarray, chains: int, seed: np.random.SeedSequence
+        self, batch: Batch, centres: list[Point], chains: int, seed: np.random.SeedSequence
     ):
         self.batch, self.rng = batch, np.random.default_rng(seed)
         self.kernel = (GroupKernel if batch.problem.groups else Kernel)(batch, self.rng)
@@ -54,9 +55,13 @@ class Hamiltonian:
         self.kernel.exact_mass = not batch.problem.has_mode and 8 < size <= min(n, _MOST_EXACT)
         work += 100 * size**2 * self.kernel.exact_mass
         self.strands = Strands(chains, 0.003 + work / (1e6 if self.varies else 3e5), self.varies)
-        start = np.r_[point.theta, np.zeros(size - len(point.theta))]
-        theta, hs = (np.tile(part, (self.strands.rows, 1)) for part in (start, h))
-        self.state = State(theta, hs, np.ones(theta.shape), np.full((3, len(h)), 0.3))
+        self.jumps = ModeJumps(self.kernel, centres) if len(centres) > 1 else None
+        starts = [centres[chain % len(centres)] for chain in self.strands.superchains]
+        theta = np.array(
+            [np.r_[point.theta, np.zeros(size - len(point.theta))] for point in starts]
+        )
+        hs = np.array([batch.h_at(point) for point in starts])
+        self.state = State(theta, hs, np.ones(theta.shape), np.full((3, hs.shape[1]), 0.3))
         self.step, self.length = 0.5, math.pi / 2
         with np.errstate(all="ignore"):
             self._fit_guide([first := self._snapshot()])
@@ -64,6 +69,29 @@ class Hamiltonian:
             error = first.slope - quick.slopes(theta, hs)
             if np.abs(self.mass.power(-0.5)(error / self.mass.g)).max() < 1e-3:
                 self.kernel.force = quick
+            self._disperse()
+
+    def _disperse(self) -> None:
+        """Start each chain, with all its strands, at its own point: about two sds from the centre.
+
+        R-hat can then show a chain that has not forgotten its start. A start that the likelihood
+        all but rules out is drawn back towards the centre.
+        """
+        state, batch, owner = self.state, self.batch, self.strands.superchains
+        shape = (owner.max() + 1, state.theta.shape[1])
+        steps = 2 * self.mass.power(-0.5)(self.rng.standard_normal(shape)[owner]) / self.mass.g
+        h_steps = np.zeros(state.h.shape)
+        h_steps[:, batch.free] = self.rng.uniform(-1, 1, (shape[0], len(batch.free)))[owner]
+        h_steps[:, :2] *= min(1.0, 4 / math.sqrt(batch.problem.n))  # All rows inform these two.
+        floor = batch.heights(state.theta, state.h) - 3 * shape[1] - 20
+        for _ in range(30):
+            theta, h = state.theta + steps, state.h + h_steps
+            poor = ~((batch.heights(theta, h) > floor) & np.isfinite(batch.log_hyperprior(h)))
+            if not poor.any():
+                state.theta, state.h = theta, h
+                return
+            steps[poor] /= 2
+            h_steps[poor] /= 2
 
     def _information(self, given: Given) -> np.ndarray:
         information = self.batch.problem.family.information(given)
@@ -73,8 +101,9 @@ class Hamiltonian:
         state = self.state
         given = self.batch.given(self.batch.eta(state.theta), state.h)
         self.typical_eta = np.median(given.eta[0])
+        curvature = self.batch.problem.family.curvature(self.batch.problem.y, given)
         return _Snapshot(
-            self._information(given).mean(axis=0),
+            np.broadcast_to(curvature, given.eta.shape).mean(axis=0),
             self.kernel.precision(state, state.h),
             state.h.copy(),
             state.theta.copy(),
@@ -102,6 +131,8 @@ class Hamiltonian:
         self.mass = self.kernel.mass(self.state, self.state.h)
 
     def _sweep(self, tuning: float) -> np.ndarray:
+        if self.jumps:
+            self.jumps.move(self.state)
         if self.varies:
             self.kernel.move_scales(self.state, tuning)
             self.mass = self.kernel.mass(self.state, self.state.h)
@@ -149,7 +180,8 @@ class Hamiltonian:
         with np.errstate(all="ignore"):
             if not self.strands.kept:
                 self._warm_up(progress)
-            return self.batch.draws(*self.strands.draws(draws, self._draw, progress))
+            theta, h = self.strands.draws(draws, self._draw, progress)
+            return self.batch.draws(theta, h, self.strands.stats(draws))
 
 
 def _worthwhile(moves: list[tuple[int, int]], strides: np.ndarray) -> list[tuple[int, int]]:

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg
 from scipy.special import gammaln
 
 from bayeslm.inference.point import Point
@@ -43,24 +42,23 @@ class Independence:
         self,
         batch: Batch,
         point: Point,
-        h: np.ndarray,
         chains: int,
         seed: np.random.SeedSequence,
         fallback: Callable[[], Sampler],
         stretch: float = 1.0,
     ):
         """`stretch` widens the proposals of σ and the shape, whose tails are often long."""
-        self.batch, self.chains, self.h = batch, chains, h
+        self.batch, self.chains, self.h = batch, chains, batch.h_at(point)
         self.rng, self.free = np.random.default_rng(seed), list(batch.unknowns)
-        self.centre = np.r_[point.theta, h[self.free]]
+        self.centre = point.coordinates
         self.kept: list[np.ndarray] = []
         self.seen: list[np.ndarray] = []
         self.fallback = fallback
         self.successor: Sampler | None = None
         with np.errstate(all="ignore"):
-            self.root = self._root(point)
+            self.root = point.normal_root.copy()
             efficiency = 0.0
-            if np.isfinite(self.root).all():
+            if point.free == self.free and np.isfinite(self.root).all():
                 self._choose_precision()
                 efficiency = self._tune()
                 self.root[batch.problem.size :] *= stretch
@@ -78,17 +76,6 @@ class Independence:
             self.weight = self._log_weights(self.u, self.quick)
             self._advance(_CHUNK if cheap else 20)
             self.safe = not self._sticks()
-
-    def _root(self, point: Point) -> np.ndarray:
-        """A square root of the inverse curvature. θ is orthogonal to σ and to the shape."""
-        _, l2 = point.problem.penalties(point.theta, point.sigma)
-        upper = linalg.qr(np.vstack([point.local.R, np.diag(np.sqrt(l2))]), mode="r")[0][: len(l2)]
-        values = np.array([point.sigma, point.shape])
-        nudged = [values * np.exp(1e-4 * np.eye(2)[i]) for i in self.free]
-        rises = np.array([point.problem.nuisance_rise(point.theta, *v) for v in (values, *nudged)])
-        lower, failed = linalg.lapack.dpotrf((rises[0] - rises[1:])[:, self.free] / 1e-4)
-        root, singular = linalg.lapack.dtrtri(linalg.block_diag(upper / point.sigma, lower))
-        return root.T * (np.nan if failed or singular else 1.0)
 
     def _choose_precision(self) -> None:
         """Score proposals in single precision if its error is small.

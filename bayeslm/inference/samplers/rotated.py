@@ -42,9 +42,12 @@ class Rotated:
 
     @staticmethod
     def applies(problem: Problem) -> bool:
-        block, (rows, columns) = problem.blocks[-1], problem.X.shape
+        rows, columns = problem.X.shape
+        if columns <= rows:
+            return False
+        block = problem.blocks[-1]
         normal = block.prior.proper and block.prior.draw_variance is None and not block.loc.any()
-        if not (normal and rows < columns == len(block.columns)):
+        if not (normal and columns == len(block.columns)):
             return False
         lengths = problem.lengths[block.columns] / block.unit
         return bool(lengths.max() < _WIDEST_RANGE * lengths.min())

@@ -1,8 +1,8 @@
 """Many short Markov chains side by side, for a model so small that NumPy's overhead is the cost.
 
-A sweep of 64 rows then takes little longer than a sweep of 4. Each chain that the user gets is
-several of these strands, end to end. Strands that disagree show as a low effective sample size,
-which cannot much exceed their number until each has mixed (compare Margossian et al. 2024).
+A sweep of 64 rows then takes little longer than a sweep of 4. Each chain that the user gets is a
+superchain (Margossian et al. 2024): several of these strands, which start at one point, end to end.
+The superchains start apart, so nested R-hat shows whether the strands have forgotten their starts.
 """
 
 import math
@@ -25,6 +25,18 @@ class Strands:
         # Where scales mix slowly, sample for about as long as the warm-up takes.
         self.thin = max(round(self.rows / 16), 1) if slow and self.each > 1 else 1
         self.kept: list[tuple[np.ndarray, np.ndarray]] = []
+
+    @property
+    def superchains(self) -> np.ndarray:
+        """The chain to which each strand belongs."""
+        return np.arange(self.rows) // self.each
+
+    def stats(self, count: int) -> dict[str, np.ndarray]:
+        """Which of its chain's strands each of `count` draws is from, if there are several."""
+        if self.each == 1:
+            return {}
+        strand = np.arange(count) // math.ceil(count / self.each)
+        return {"short_chain": np.tile(strand, (self.chains, 1))}
 
     def draws(
         self, count: int, sweep: Callable[[], tuple[np.ndarray, np.ndarray]], progress: Progress

@@ -1,0 +1,53 @@
+"""Metropolis jumps between the modes of a posterior that has several.
+
+Each mode has a Normal approximation. A jump picks an ordered pair of modes at random, and maps a
+point to the same place in the second's approximation as it has in the first's (compare Tjelmeland
+and Hegstad 2001). The reverse pair undoes the map and is as likely to be picked, so accepting by
+the ratio of densities times the map's Jacobian is exact. The chains then weigh the modes rightly.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayeslm.inference.point import Point
+from bayeslm.inference.samplers.hamiltonian_kernel import Kernel, State
+
+
+class ModeJumps:
+    """A jump moves θ and the logs of σ and the shape. Scales and group effects stay."""
+
+    def __init__(self, kernel: Kernel, modes: Sequence[Point]):
+        self.kernel, self.free = kernel, modes[0].free
+        self.centres = np.array([mode.coordinates for mode in modes])
+        self.roots = np.array([mode.normal_root for mode in modes])
+        self.inverses = np.linalg.inv(self.roots)
+        self.log_volumes = np.linalg.slogdet(self.roots).logabsdet
+
+    def move(self, state: State) -> None:
+        """Propose one jump for each chain."""
+        rng, batch, size = self.kernel.rng, self.kernel.batch, self.kernel.problem.size
+        chains, count = len(state.h), len(self.centres)
+        start = rng.integers(count, size=chains)
+        end = (start + rng.integers(1, count, size=chains)) % count
+        points = np.hstack([state.theta[:, :size], state.h[:, self.free]])
+        standard = np.vecmat(points - self.centres[start], self.inverses[start])
+        theta, h = state.theta.copy(), state.h.copy()
+        moved = self.centres[end] + np.vecmat(standard, self.roots[end])
+        theta[:, :size], h[:, self.free] = moved[:, :size], moved[:, size:]
+
+        gain = self.log_volumes[end] - self.log_volumes[start]
+        gain += batch.heights(theta, h) + self._log_prior(state, theta, h)
+        gain -= batch.heights(state.theta, state.h) + self._log_prior(state, state.theta, state.h)
+        accepted = -gain < rng.standard_exponential(chains)
+        state.theta[accepted], state.h[accepted] = theta[accepted], h[accepted]
+        state.likelihood = None
+        self.kernel.move_variances(state)
+
+    def _log_prior(self, state: State, theta: np.ndarray, h: np.ndarray) -> np.ndarray:
+        """With the local variances summed out where possible, since they suit one mode only."""
+        kernel, problem = self.kernel, self.kernel.problem
+        if any(np.isfinite(block.prior.cap) for block in problem.penalised):
+            return kernel.log_prior(state, theta, h)
+        prior = problem.log_prior(theta, np.exp(h[:, 0]), np.exp(h[:, 2:].T))
+        return prior + kernel.batch.log_hyperprior(h)
