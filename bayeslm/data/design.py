@@ -1,6 +1,6 @@
 """From a formula and data, or from arrays, to the rows that a model is fitted to."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from numbers import Real
@@ -15,6 +15,7 @@ from bayeslm.data.encoder import Encoder
 from bayeslm.data.expression import Expression, State
 from bayeslm.data.factors import observed_levels
 from bayeslm.data.formula import Formula, columns_of, parse
+from bayeslm.data.gaps import ConstantColumn, Gaps
 from bayeslm.data.kinds import Kind
 from bayeslm.data.labels import EXACT_FLOATS, as_integers
 from bayeslm.data.repeats import Repeats, unused_repeats
@@ -306,7 +307,18 @@ def without_constants(encoder: Encoder, X: np.ndarray, notes: list[str]) -> Enco
     place = list(accumulate(stays, initial=0))
     names = tuple(name for name, stay in zip(encoder.names, stays, strict=True) if stay)
     terms = {t: tuple(place[j] for j in span if stays[j]) for t, span in encoder.terms.items()}
-    return replace(encoder, names=names, terms=terms, left_out=tuple(constant))
+    gaps = Gaps(tuple(_constant_columns(encoder, X, constant)))
+    return replace(encoder, names=names, terms=terms, left_out=tuple(constant), gaps=gaps)
+
+
+def _constant_columns(
+    encoder: Encoder, X: np.ndarray, constant: list[int]
+) -> Iterator[ConstantColumn]:
+    wanted = set(constant)
+    for term, span in zip(encoder.parsed.terms, encoder.terms.values(), strict=True):
+        if own := [j for j in span if j in wanted]:
+            step = float(np.abs(X[:, list(span)]).max()) or 1.0
+            yield from (ConstantColumn(float(X[0, j]), step, len(term) > 1) for j in own)
 
 
 def _factors(

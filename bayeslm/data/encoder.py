@@ -10,6 +10,7 @@ from bayeslm.data import frames, groups, matrix
 from bayeslm.data.columns import Columns, label_chooser
 from bayeslm.data.expression import State
 from bayeslm.data.formula import Formula, columns_of
+from bayeslm.data.gaps import Gaps
 from bayeslm.data.groups import GroupCoding
 from bayeslm.data.kinds import Kind
 from bayeslm.data.response import Response
@@ -35,6 +36,7 @@ class Encoder:
     left_out: tuple[int, ...] = field(repr=False)  # the constant ones among the terms' columns
     state: State = field(repr=False)
     groups: tuple[GroupCoding, ...] = field(repr=False)
+    gaps: Gaps = field(repr=False, default=Gaps())
 
     @property
     def formula(self) -> str:
@@ -134,6 +136,7 @@ class Encoder:
             index=columns.index,
             kept=kept,
             sigma=known_sds(columns, roles),
+            unseen=self.gaps.unseen(X[:, list(self.left_out)]),
             groups=grouped,
         )
 

@@ -38,6 +38,7 @@ class Rows:
     kept: np.ndarray  # a mask over the rows passed in
     sigma: np.ndarray | None = None  # each row's known noise sd
     groups: tuple[GroupRows, ...] = ()
+    unseen: np.ndarray | None = None  # η gains this matrix times standard Normal values: see `Gaps`
 
     @classmethod
     def plain(cls, X: np.ndarray, y: np.ndarray | None, weights: np.ndarray | None) -> Rows:

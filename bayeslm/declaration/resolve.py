@@ -8,6 +8,7 @@ import numpy as np
 from bayeslm.data.design import Design
 from bayeslm.data.encoder import Encoder
 from bayeslm.declaration import validity
+from bayeslm.declaration.gaps import with_gaps
 from bayeslm.declaration.groups import groupings
 from bayeslm.declaration.intercept import intercept_prior
 from bayeslm.declaration.keywords import Priors, Role, require
@@ -104,7 +105,7 @@ def declare(
     problem = replace(problem, blocks=blocks, groups=groupings(design, problem, priors, size))
     names = coefficient_names(encoder)
     validity.require_identified(problem, names, response)
-    return Declaration(design, priors, problem, roles, names)
+    return Declaration(with_gaps(design, problem, roles, size), priors, problem, roles, names)
 
 
 def _positive(priors: Priors, keyword: str, power: int = 1) -> float | Positive:

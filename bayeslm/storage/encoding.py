@@ -9,6 +9,7 @@ from typing import Any
 
 from bayeslm.data.encoder import Encoder
 from bayeslm.data.formula import Formula, parse
+from bayeslm.data.gaps import ConstantColumn, Gaps
 from bayeslm.data.groups import GroupCoding
 from bayeslm.data.response import Response
 
@@ -34,6 +35,11 @@ def encoder_to_json(encoder: Encoder) -> Json:
         "sources": encoder.sources,
         "inputs": encoder.inputs,
         "left_out": encoder.left_out,
+        "gaps": {
+            "columns": [[c.value, c.step, c.in_interaction] for c in encoder.gaps.columns],
+            "sds": encoder.gaps.sds,
+            "relation": encoder.gaps.relation,
+        },
         "state": encoder.state,
         "groups": [
             {
@@ -69,6 +75,14 @@ def encoder_from_json(record: Json) -> Encoder:
         sources=saved["sources"],
         inputs=saved["inputs"],
         left_out=saved["left_out"],
+        gaps=Gaps(
+            columns=tuple(
+                ConstantColumn(value=value, step=step, in_interaction=in_interaction)
+                for value, step, in_interaction in saved["gaps"]["columns"]
+            ),
+            sds=saved["gaps"]["sds"],
+            relation=saved["gaps"]["relation"],
+        ),
         state=deepcopy(record["state"]),
         groups=tuple(
             GroupCoding(

@@ -21,6 +21,7 @@ def migrated(old: Json) -> Json:
     encoder = record["encoder"]
     written = encoder.pop("parsed")
     encoder["dot"] = written["available"]
+    encoder["gaps"] = {"columns": [], "sds": [], "relation": []}
     for group in encoder["groups"]:
         group.update(levels=group.pop("parts"), column=None)
     encoder["formula"] = _with_old_bars(_with_old_operators(written["text"]), encoder["groups"])
