@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from bayeslm.results.mode import Mode as Mode
     from bayeslm.selection.marginal import bayes_factor as bayes_factor
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use, so that `bayeslm --help` waits for no numerical library.
 _HOMES = {

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayeslm.errors import BayeslmError
 from bayeslm.inference import graph, pymc_mode
 from bayeslm.inference.closed_form import closed_form
 from bayeslm.inference.existence import require_posterior
@@ -65,6 +66,8 @@ def check_mode(mode: Mode) -> MapCheck:
     """Compute the mode three other ways, and judge."""
     point, names = mode.point, mode.declaration.names
     problem = point.problem
+    if not problem.size:
+        raise BayeslmError("The model has group effects alone, so it has no coefficients to check.")
     if not point.sigma:
         require_posterior(mode.declaration.problem)
     with one_blas_thread():
