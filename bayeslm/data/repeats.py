@@ -48,8 +48,9 @@ def _coded(column: pd.Series) -> Repeats | None:
         codes, values = pd.factorize(column, sort=numeric)
     except TypeError, NotImplementedError:  # Its cells hold lists or the like, which label nothing.
         return None
-    least = LEAST_NUMBERS if numeric else LEAST_LABELS
-    if not least <= len(values) <= 0.8 * np.sum(codes >= 0):
+    # Measurements tie now and then, so numbers must repeat more often than labels.
+    least, most_distinct = (LEAST_NUMBERS, 0.6) if numeric else (LEAST_LABELS, 0.9)
+    if not least <= len(values) <= most_distinct * np.sum(codes >= 0):
         return None
     if numeric and np.bincount(codes[codes >= 0]).max() > len(codes) / 4:
         return None  # Numbers that pile up on one value are counts, not identifiers.

@@ -36,9 +36,11 @@ def full_tree(declaration: Declaration, draws: Draws, count: int | None, seed: i
     from_prior = draw_prior(problem, min(_PRIOR_DRAWS, sample[0] * sample[1] // 2), rng)
     posterior = Predictive.of(outline.family, outline.encoder, draws, outline.fixed)
     prior = Predictive.of(outline.family, outline.encoder, from_prior)
-    likelihood, simulated, simulated_before = (
-        np.empty((len(source.beta), len(positions))) for source in (posterior, posterior, prior)
-    )
+    # ArviZ draws integers as a histogram, and floats as a smooth density.
+    kind, largest = (np.int64, 2.0**62) if problem.family.discrete else (np.float64, np.inf)
+    likelihood = np.empty((len(posterior.beta), len(positions)))
+    simulated = np.empty(likelihood.shape, kind)
+    simulated_before = np.empty((len(prior.beta), len(positions)), kind)
     jacobians, step = log_jacobians(declaration), max(1, _BLOCK_VALUES // len(posterior.beta))
     for start in range(0, len(positions), step):
         block = slice(start, start + step)
@@ -46,8 +48,9 @@ def full_tree(declaration: Declaration, draws: Draws, count: int | None, seed: i
         given = posterior.at(rows, part)
         density = problem.family.log_likelihood(problem.y[part, None], given).T + jacobians[part]
         likelihood[:, block] = density * weights[part] / repeats[part]
-        simulated[:, block] = problem.family.simulate(rng, given).T
-        simulated_before[:, block] = problem.family.simulate(rng, prior.at(rows, part)).T
+        simulated[:, block] = np.minimum(problem.family.simulate(rng, given).T, largest)
+        before = problem.family.simulate(rng, prior.at(rows, part))
+        simulated_before[:, block] = np.minimum(before.T, largest)
 
     labels = rows.index[positions]
     row = labels.to_flat_index().to_numpy() if labels.is_unique else np.arange(len(labels))
@@ -65,7 +68,9 @@ def full_tree(declaration: Declaration, draws: Draws, count: int | None, seed: i
     )
     parts = log_priors(declaration, draws, posterior)
     tree = to_tree(outline, draws, None)
-    tree["observed_data"] = xr.Dataset({"y": ("row", problem.y[positions])}, {"row": row})
+    tree["observed_data"] = xr.Dataset(
+        {"y": ("row", problem.y[positions].astype(kind))}, {"row": row}
+    )
     tree["posterior_predictive"] = by_row(simulated, sample[0])
     tree["log_likelihood"] = by_row(likelihood, sample[0])
     tree["log_prior"] = xr.Dataset(

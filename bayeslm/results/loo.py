@@ -19,7 +19,7 @@ from bayeslm.results.psis import Pointwise, largest_good_k
 
 SMOOTH_ALL_UP_TO = 2000
 """With more rows than this, weights that are already nearly even are not smoothed."""
-MISCALIBRATED = 0.005
+MISCALIBRATED = 0.01
 """The p-value below which the test of calibration cautions."""
 _LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
 

@@ -164,12 +164,15 @@ def log_priors(
 def _power_scale(parameters: np.ndarray, log_density: np.ndarray) -> np.ndarray:
     from arviz_stats.base import array_stats
 
+    from bayeslm.results.psis import smoothed_weights
+
     if np.ptp(log_density) < 1e-9:
         return np.zeros(len(parameters))
     with np.errstate(all="ignore"):
-        weights = [
-            np.exp(array_stats.power_scale_lw(log_density, alpha)).reshape(parameters.shape[1:])
-            for alpha in (0.99, 1.01)
-        ]
-        lower, upper = (np.broadcast_to(w, parameters.shape) for w in weights)
+        # Weights of density^(α − 1) are the inverse of a likelihood of density^(1 − α).
+        weights = (smoothed_weights((1 - alpha) * log_density, 1.0)[0] for alpha in (0.99, 1.01))
+        lower, upper = (
+            np.broadcast_to(np.exp(w).reshape(parameters.shape[1:]), parameters.shape)
+            for w in weights
+        )
         return array_stats.power_scale_sense(parameters, lower, upper, 0.99, 1.01)

@@ -61,7 +61,7 @@ class Pointwise:
         k, draws = np.full(len(top), np.nan), weights.shape[1]
         flat = peak * draws < FLAT_WEIGHT * total
         for row in np.flatnonzero((smooth_all | ~flat) & (peak > 1 + 1e-12)):
-            smoothed, k[row] = _smoothed(likelihood[row] * share[row], self.r_eff)
+            smoothed, k[row] = smoothed_weights(likelihood[row] * share[row], self.r_eff)
             elpd[row] = log_mean_exp((smoothed + likelihood[row])[None])[0] + np.log(draws)
             weights[row], total[row] = np.exp(smoothed), 1
         k[flat & np.isinf(k)] = np.nan  # Even weights need no tail, so its failure is no fault.
@@ -71,8 +71,8 @@ class Pointwise:
         return top + np.log(density.mean(axis=1))
 
 
-def _smoothed(likelihood: np.ndarray, r_eff: float) -> tuple[np.ndarray, float]:
-    """Return normalised log weights and Pareto's k, which is infinite if no tail can be fitted."""
+def smoothed_weights(likelihood: np.ndarray, r_eff: float) -> tuple[np.ndarray, float]:
+    """Return normalised log weights of 1/likelihood, and k, which is infinite if no tail fits."""
     try:
         with _ARVIZ:
             smoothed, k = array_stats.psislw(likelihood, r_eff)

@@ -103,7 +103,18 @@ def test_a_row_that_alone_determines_a_flat_coefficient_stays_unreliable():
 
 
 def test_weights_with_a_tied_tail_raise_no_error():
-    assert psis._smoothed(np.repeat([-9.0, -1.0], 500), 1.0)[1] == np.inf
+    assert psis.smoothed_weights(np.repeat([-9.0, -1.0], 500), 1.0)[1] == np.inf
+
+
+@pytest.mark.filterwarnings("ignore::bayeslm.BayeslmWarning")
+def test_counts_of_1e14_have_the_elpd_of_their_normal_limit():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=40)
+    y = rng.poisson(1e14 * np.exp(0.3 * x)).astype(float)
+    fit = blm.Model.from_arrays(x, y, family="poisson").sample(1000, seed=1)
+    limit = blm.Model.from_arrays(x, np.log(y), sigma=y**-0.5, prior=blm.Flat()).sample(seed=1)
+    assert fit.loo().elpd == pytest.approx(limit.loo().elpd - np.log(y).sum(), abs=0.5)
+    assert fit.sensitivity().ok
 
 
 def refitted(formula, data, **keywords):
@@ -160,7 +171,7 @@ def test_repairs_match_brute_force_refits(case):
     exact, variance = refitted(formula, data, **keywords)
     runs = [blm.Model(formula, data, **keywords).sample(seed=seed).loo() for seed in range(6)]
     totals = [run.elpd for run in runs]
-    print(case, exact.sum(), np.sqrt(variance.sum()), np.mean(totals), np.std(totals))
+    print(f"{case}: refits give {exact.sum():.2f}, loo() {np.mean(totals):.2f}")
     assert all(run.integrated and not run.warning for run in runs)
     error = np.hypot(stats.sem(totals), np.sqrt(variance.sum()))
     assert abs(np.mean(totals) - exact.sum()) < 4.5 * error
