@@ -96,7 +96,7 @@ def findings(fit: Fit, reading: Reading) -> list[Point]:
             f"The fit does not settle the direction of {listing(reading.unclear)}: zero is inside "
             "the 95% interval. That does not show that there is no effect."
         )
-    if not fit.outline.encoder.names:
+    if fit.outline.encoder.intercept and not fit.outline.encoder.names:
         voice, row = Voice(fit.predictor), reading.question.means(None).summary().iloc[0]
         sentences.append(f"Overall, {voice.average} is {voice.level(row)}.")
     sentences += _groups(fit)

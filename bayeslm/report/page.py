@@ -10,7 +10,7 @@ import jinja2
 from matplotlib import pyplot
 
 from bayeslm.data.encoder import Encoder
-from bayeslm.errors import BayeslmWarning, listing
+from bayeslm.errors import listing, warn
 from bayeslm.report import (
     check_sections,
     effect_sections,
@@ -29,6 +29,8 @@ from bayeslm.results.mode import separated_columns
 if TYPE_CHECKING:
     from bayeslm.fit import Fit
 
+_GAP = "the training data say nothing about"
+"""Marks the warning of an empty cell, which the report turns into a caution."""
 BADGES = {"pass": "Passed", "note": "Note", "caution": "Caution", "fail": "Failed"}
 
 
@@ -55,17 +57,23 @@ def write_report(
         mode = [sections.no_mode(fit)]
         if problem.has_mode:
             mode = [sections.map_against_posterior(fit), sections.map_check(fit)]
-        # These are the report's own questions, so their warnings are not about the caller's input.
-        with warnings.catch_warnings(action="ignore", category=BayeslmWarning):
+        with warnings.catch_warnings(record=True, action="always") as caught:
             reading = Reading.of(fit)
             points = findings(fit, reading)
             effects = effect_sections.effects(fit, reading)
+            # The report chose those rows itself, so their warnings are not the caller's concern.
+            own = len(caught)
+            predictions = [] if new is None else [prediction_sections.predictions(fit, new)]
+        gaps = [found for found in caught if _GAP in str(found.message)]
+        for found in caught[own:]:
+            if found not in gaps:
+                warn(str(found.message))
         answers = [
             sections.data_used(fit),
             *([effects] if effects.blocks else []),
             *([structure_sections.groups(fit)] if problem.groups else []),
             *([structure_sections.selection(fit)] if select else []),
-            *([] if new is None else [prediction_sections.predictions(fit, new)]),
+            *predictions,
             *([] if comparison is None else [prediction_sections.comparison(comparison)]),
             effect_sections.coefficients(fit, reading),
         ]
@@ -78,7 +86,7 @@ def write_report(
         chosen = any(role.kind != "intercept" and not role.default for role in roles)
         body = [*answers, *mode, *checks] if chosen else [*answers, *checks, *mode]
         body += [sections.model_equations(fit), sections.reproduction(fit, code)]
-        lead = _findings(fit, body, comparison, opening(fit, reading), points)
+        lead = _findings(fit, body, comparison, opening(fit, reading), points, bool(gaps))
         parts = [_in_readers_words(part, fit.outline.encoder) for part in (lead, *body)]
         response = fit.model.declaration.design.encoder.response.name
         title = title or f"A Bayesian regression of {response}"
@@ -133,8 +141,37 @@ def _in_readers_words(section: Section, encoder: Encoder) -> Section:
     return replace(section, blocks=[in_words(block) for block in section.blocks])
 
 
+def _undetermined(fit: Fit, gaps: bool) -> list[str]:
+    """Say what the data leave to the prior. `gaps` is whether a result rests on an empty cell."""
+    declaration = fit.model.declaration
+    defaults = [role for role in declaration.roles if role.default]
+    # After its first sentence, the weak default's reason names aliased and separated columns.
+    weak = [str(role.default) for role in defaults if role.scaling == "unexplained"]
+    texts = [notes for reason in weak if (notes := reason.partition(". ")[2])]
+    if not texts and (separated := separated_columns(declaration)):
+        texts.append(
+            f"The data cannot bound the size of {listing(separated)}: only the prior does."
+        )
+    if len(weak) < len(defaults):
+        texts.append(
+            "The data alone cannot determine these coefficients, so the default prior shrinks them "
+            "all alike. If only a few predictors matter, compare with prior=Laplace()."
+        )
+    if gaps:
+        texts.append(
+            "Some results below involve a combination of predictors that the data do not have, "
+            "such as an empty cell. Those come from the prior, so their intervals are very wide."
+        )
+    return texts
+
+
 def _findings(
-    fit: Fit, body: list[Section], comparison: Comparison | None, intro: str, points: list[Point]
+    fit: Fit,
+    body: list[Section],
+    comparison: Comparison | None,
+    intro: str,
+    points: list[Point],
+    gaps: bool,
 ) -> Section:
     """The findings, under any verdict from further down that undermines them."""
     doubts: list[Block] = [
@@ -144,16 +181,7 @@ def _findings(
         for block in section.blocks
         if isinstance(block, Verdict) and block.status == status
     ]
-    if separated := separated_columns(fit.model.declaration):
-        headline = f"The data cannot bound the size of {listing(separated)}: only the prior does."
-        doubts.append(Verdict("caution", headline))
-    declaration = fit.model.declaration
-    if any(role.default and role.scaling != "unexplained" for role in declaration.roles):
-        headline = (
-            "The data alone cannot determine these coefficients, so the default prior shrinks them "
-            "all alike. If only a few predictors matter, compare with prior=Laplace()."
-        )
-        doubts.append(Verdict("caution", headline))
+    doubts += [Verdict("caution", text) for text in _undetermined(fit, gaps)]
     clean = Verdict("pass", "No check of the model or of the computation raised a doubt.")
     notes = fit.model.declaration.design.notes
     left_out = [Verdict("note", "The data were not used quite as given.", notes)] if notes else []

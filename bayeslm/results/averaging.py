@@ -60,7 +60,8 @@ class Averager:
         In a GLM where only X differs, the chain rule gives Σ w·μ′(η)·ΔX·β with half the work.
         """
         predictive, expectation = self.predictor.predictive, self.predictor.expectation
-        if self.linear or expectation.undoes or predictive.groups or low.offset is not None:
+        beside_x = any(part is not None for part in (low.offset, low.unseen, high.unseen))
+        if self.linear or expectation.undoes or predictive.groups or beside_x:
             return self.totals(high, weights, cell) - self.totals(low, weights, cell)
         change = high.X - low.X
         moved = np.flatnonzero(change.any(axis=0))
@@ -149,7 +150,9 @@ def _condensed(
     labels = [cell, *(term.codes for term in rows.groups)]
     if not linear:
         labels += [rows.X, *(term.values for term in rows.groups)]
-        labels += [column for column in (rows.offset, rows.sigma) if column is not None]
+        labels += [
+            column for column in (rows.offset, rows.sigma, rows.unseen) if column is not None
+        ]
     keys = np.ascontiguousarray(np.column_stack(labels))
     as_bytes = keys.view(np.dtype((np.void, keys.itemsize * keys.shape[1]))).ravel()
     _, first, merged = np.unique(as_bytes, return_index=True, return_inverse=True)
@@ -162,6 +165,7 @@ def _condensed(
         X=mean @ rows.X,
         offset=None if rows.offset is None else mean @ rows.offset,
         sigma=None if rows.sigma is None else mean @ rows.sigma,
+        unseen=None if rows.unseen is None else mean @ rows.unseen,
         trials=None,
         groups=tuple(GroupRows(t.codes[first], mean @ t.values, t.unseen) for t in rows.groups),
     )

@@ -61,6 +61,7 @@ def encode(
         new = with_any_group(encoder, new)
     rows = encoder.encode(new, losses=losses, **columns)
     require_possible(family, rows, encoder.response.name)
+    encoder.gaps.warn_of(rows)
     labelled = isinstance(new, pd.DataFrame | pd.Series) and len(new) == len(rows.kept)
     return NewRows(rows, new.index if labelled else pd.RangeIndex(len(rows.kept)))
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 import numpy as np
 
 from bayeslm.data.encoder import Encoder
+from bayeslm.data.gaps import unseen_effects
 from bayeslm.data.rows import GroupRows, Rows
 from bayeslm.families.base import Family, Given
 from bayeslm.inference.factor import triangle
@@ -17,6 +18,7 @@ from bayeslm.inference.threads import one_blas_thread, shared
 
 _BLOCK_VALUES = 250_000
 _SHARES = 16
+_unseen_effects = lru_cache(maxsize=2)(unseen_effects)  # Every block of rows asks for them.
 Part = slice | np.ndarray
 type Groups = Literal["fitted", "typical", "new"]
 GROUPS = ("fitted", "typical", "new")
@@ -121,6 +123,8 @@ class Predictive:
             eta += self._by_coefficient[0]
         if rows.offset is not None:
             eta += rows.offset[part, None]
+        if rows.unseen is not None:
+            eta += rows.unseen[part] @ _unseen_effects(rows.unseen.shape[1], len(self.beta))
         for term, group in enumerate(self.groups):
             eta += group.share(rows.groups[term], part, term)
         noise = self.noise if rows.sigma is None else rows.sigma[part, None]

@@ -35,7 +35,7 @@ def sample_baseline(declaration: Declaration, seed: int) -> Draws:
 
 
 def _without_predictors(rows: Rows) -> Rows:
-    return replace(rows, X=rows.X[:, :0], groups=())
+    return replace(rows, X=rows.X[:, :0], groups=(), unseen=None)
 
 
 def score(ours: Predictor, baseline: Predictor, rows: Rows, prob: float) -> Table:

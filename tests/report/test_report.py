@@ -91,7 +91,9 @@ def test_doubts_lead_the_findings(tmp_path):
 
 
 def test_many_coefficients_stay_readable(tmp_path):
-    text = page(blm.Model.from_arrays(*synthetic(50, 1000)).sample(seed=1), tmp_path)
+    with pytest.warns(blm.BayeslmWarning, match="default prior shrinks"):
+        model = blm.Model.from_arrays(*synthetic(50, 1000))
+    text = page(model.sample(seed=1), tmp_path)
     assert len(text) < 1_500_000
     assert re.sub("<details>.*?</details>", "", text, flags=re.S).count("<tr>") < 250
     assert "shrinks them all alike" in section(text, "findings")
