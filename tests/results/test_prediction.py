@@ -212,4 +212,4 @@ def test_a_mean_that_rests_on_a_few_draws_is_flagged():
 
 def test_weights_that_add_up_to_one_are_questioned():
     with pytest.warns(blm.BayeslmWarning, match="add up to 1,"):
-        blm.Model("y ~ .", orthogonal(), weights=np.full(8, 1 / 8))
+        blm.Model("y ~ .", orthogonal(), weights=np.full(8, 1 / 8), prior=blm.Normal(scale=1))
