@@ -319,8 +319,10 @@ class Model(PymcExport):
         chains : int
         seed : int, optional
             Gives the same draws on any number of cores. `fit.sampler.seed` records the one used.
-        sampler : {"auto", "nuts"}
-            "auto" is an exact sampler that uses the model's structure; "nuts" is `pm.sample`.
+        sampler : str
+            "auto" picks the fastest exact sampler for the model. To pick one yourself, name
+            "direct", "gibbs", "grouped", "augmented", "metropolis", "hmc" or "nuts", which is
+            `pm.sample`. One that cannot run the model is refused, with the reason.
         progress : bool, optional
             By default a bar shows on runs of over a second, in a terminal or a notebook.
 

@@ -12,10 +12,10 @@ from bayeslm.inference.existence import require_posterior
 from bayeslm.inference.problem import Problem
 from bayeslm.inference.samplers.base import Draws, Progress, Sampler
 from bayeslm.inference.samplers.choice import structured_sampler
-from bayeslm.inference.samplers.nuts import Nuts
+from bayeslm.inference.samplers.routes import ROUTES
 from bayeslm.inference.threads import one_blas_thread
 
-SAMPLERS = ("auto", "nuts")
+SAMPLERS = ("auto", *ROUTES)
 FIRST_DRAWS = 1000
 MOST_DRAWS = 16_000
 """The cap on each chain's draws when their number is left open."""
@@ -53,11 +53,7 @@ def sample(
             f"{MOST_VALUES:,}. Ask for fewer draws or chains."
         )
     with one_blas_thread():
-        sampler: Sampler
-        if kind == "nuts":
-            sampler = Nuts(problem, names, chains, sequence)
-        else:
-            sampler = structured_sampler(problem, chains, sequence)
+        sampler = structured_sampler(problem, chains, sequence, kind, names)
         while True:
             result = sampler.run(count, progress)
             if sampler.independent:

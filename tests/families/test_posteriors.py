@@ -67,18 +67,8 @@ SMALL = {
 }
 
 
-def force(route, monkeypatch):
-    """Put a sampler on a posterior that the choice might keep from it."""
-    sampler = independence.Independence
-    monkeypatch.setattr(sampler, "_tails_are_covered", lambda self: route == "metropolis")
-    monkeypatch.setattr(sampler, "_sticks", lambda self: False)
-    monkeypatch.setattr(sampler, "_tune", lambda self: 0.31)
-
-
-@pytest.fixture(params=["metropolis", "hmc"])
-def route(request, monkeypatch):
-    force(request.param, monkeypatch)
-    return request.param
+BOTH_ROUTES = pytest.mark.parametrize("route", ["metropolis", "hmc"])
+FAR_FROM_NORMAL = pytest.mark.filterwarnings("ignore:The posterior is too far from Normal")
 
 
 def small_scores(family, link, draws, route, response=None):
@@ -86,9 +76,9 @@ def small_scores(family, link, draws, route, response=None):
     y = response or y
     priors = {"prior": blm.Laplace(scale=0.8), "intercept": blm.Normal(scale=1.5)}
     fit = blm.Model.from_arrays(X, y, family=family, link=link, **priors, **keywords).sample(
-        draws, seed=1
+        draws, seed=1, sampler=route
     )
-    assert fit.sampler.name == route
+    assert fit.sampler.name == ("hmc" if route == "auto" else route)
     third = len(fit.names) == 3
     grids = [np.sinh(np.linspace(-3, 3, 161 if third else 601))] * 2 + [
         np.geomspace(0.08, 12, 121)
@@ -106,10 +96,14 @@ def small_scores(family, link, draws, route, response=None):
 
 @pytest.mark.proof
 @pytest.mark.parametrize(("family", "link"), GLMS)
+@BOTH_ROUTES
+@FAR_FROM_NORMAL
 def test_a_small_skewed_posterior_against_quadrature(family, link, route):
     assert small_scores(family, link, 8000, route).max() < LIMIT
 
 
+@BOTH_ROUTES
+@FAR_FROM_NORMAL
 def test_quadrature_passes_the_samplers_and_fails_a_planted_bug(route, monkeypatch):
     assert small_scores("poisson", "log", 2000, route).max() < LIMIT
     right = Batch.log_likelihood
@@ -121,7 +115,7 @@ def test_quadrature_passes_the_samplers_and_fails_a_planted_bug(route, monkeypat
 def test_a_log_link_near_zero_is_kept_from_independent_proposals():
     """The likelihood levels off as μ goes to 0, a tail that Normal proposals do not cover."""
     assert (
-        small_scores("gaussian", "log", 8000, "hmc", [0.2, 0.9, 0.4, 2, 0.7, 1.5, 4]).max() < LIMIT
+        small_scores("gaussian", "log", 8000, "auto", [0.2, 0.9, 0.4, 2, 0.7, 1.5, 4]).max() < LIMIT
     )
 
 
@@ -243,14 +237,14 @@ REAL = {
 @pytest.mark.proof
 @pytest.mark.filterwarnings("ignore:Left out")
 @pytest.mark.parametrize(("family", "link"), GLMS)
-def test_both_samplers_agree_with_nuts_on_real_data(family, link, monkeypatch):
+@FAR_FROM_NORMAL
+def test_both_samplers_agree_with_nuts_on_real_data(family, link):
     name, formula, keywords = REAL[family]
     model = blm.Model(formula, reference(name)[0], family=family, link=link, **keywords)
     nuts = model.sample(4000, seed=1, sampler="nuts")
     assert_same_moments(model.sample(4000, seed=1), nuts)
     for route in ("metropolis", "hmc"):
-        force(route, monkeypatch)
-        fit = model.sample(4000, seed=1)
+        fit = model.sample(4000, seed=1, sampler=route)
         assert fit.sampler.name == route
         assert_same_moments(fit, nuts)
 

@@ -8,7 +8,7 @@ from scipy import special, stats
 
 import bayeslm as blm
 from bayeslm.inference.parameters import Positive
-from bayeslm.inference.samplers import augmented, chains, choice, gibbs_layout
+from bayeslm.inference.samplers import augmented, chains, gibbs_layout
 from bayeslm.inference.simulate import draw_prior
 from tests.cases import assert_same_moments, frame, generalised, synthetic
 
@@ -88,13 +88,12 @@ def test_precisions_that_ignore_the_fit_fail(monkeypatch):
 
 
 @pytest.mark.proof
-def test_flat_priors_and_weights_give_the_hamiltonian_samplers_moments(monkeypatch):
+def test_flat_priors_and_weights_give_the_hamiltonian_samplers_moments():
     X, y, keywords = generalised("bernoulli", "logit", 150, 36)
     priors = {"prior": blm.Horseshoe(), "term_priors": {"x1": blm.Flat()}}
     model = blm.Model.from_arrays(X, y, weights=1 + np.arange(150) % 2, **priors, **keywords)
     fit = model.sample(6000, seed=1)
-    monkeypatch.setattr(choice, "_FEW", 1000)
-    other = model.sample(6000, seed=2)
+    other = model.sample(6000, seed=2, sampler="hmc")
     assert (fit.sampler.name, other.sampler.name) == ("augmented", "hmc")
     assert_same_moments(fit, other)
 
@@ -110,12 +109,13 @@ def test_a_seed_gives_the_same_draws_on_any_number_of_cores(monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore::bayeslm.BayeslmWarning")
-def test_a_dense_posterior_is_handed_over():
+def test_a_dense_posterior_is_handed_over_unless_the_route_was_named():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((3000, 40))
     y = rng.random(3000) < special.expit(X @ np.full(40, 0.5))
     model = blm.Model.from_arrays(X, y, family="bernoulli", prior=blm.Horseshoe())
     assert model.sample(8, seed=1).sampler.name == "hmc"
+    assert model.sample(8, chains=1, seed=1, sampler="augmented").sampler.name == "augmented"
 
 
 @pytest.mark.filterwarnings("ignore::bayeslm.BayeslmWarning")

@@ -65,7 +65,7 @@ def test_each_superchain_starts_at_a_point_of_its_own(family):
     data = {"g": np.arange(40) % 5, "y": np.random.default_rng(0).poisson(3, 40)}
     problem = blm.Model("y ~ (1 | g)", data, family=family).declaration.problem
     sampler = structured_sampler(problem, 4, np.random.SeedSequence(0))
-    starts = sampler.state.h[:, -1].reshape(4, -1)
+    starts = sampler.current.state.h[:, -1].reshape(4, -1)
     assert starts.shape[1] > 1
     assert np.ptp(starts, axis=1).max() == 0
     assert len(set(starts[:, 0])) == 4

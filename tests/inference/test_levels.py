@@ -8,7 +8,7 @@ import pytest
 from scipy import special
 
 import bayeslm as blm
-from bayeslm.inference.samplers import augmented, choice, hamiltonian_kernel, levels
+from bayeslm.inference.samplers import augmented, hamiltonian_kernel, levels
 from bayeslm.inference.samplers.product import Product
 from benchmarks.inputs import table
 from tests.cases import z_score
@@ -59,12 +59,9 @@ def test_columns_that_share_rows_move_in_turn():
     assert [each.places.tolist() for each in found] == [[0], [1]]
 
 
-def tail_scores(route, draws, monkeypatch):
+def tail_scores(route, draws):
     """Given the intercept the levels are independent, so each needs a double integral."""
-    monkeypatch.setattr(choice, "_FEW", 0 if route == "augmented" else 1000)
-    monkeypatch.setattr(choice, "_COUNTS_EACH", 1)
-    monkeypatch.setattr(augmented.Chain, "is_sparse", True)
-    fit = lopsided().sample(draws, seed=1)
+    fit = lopsided().sample(draws, seed=1, sampler=route)
     assert fit.sampler.name == route
 
     def likelihood(level, eta):
@@ -87,8 +84,8 @@ def tail_scores(route, draws, monkeypatch):
 
 @pytest.mark.proof
 @pytest.mark.parametrize("route", ["hmc", "augmented"])
-def test_the_tails_match_quadrature(route, monkeypatch):
-    scores, fit = tail_scores(route, 8000, monkeypatch)
+def test_the_tails_match_quadrature(route):
+    scores, fit = tail_scores(route, 8000)
     assert scores.max() < LIMIT
     assert fit.diagnose().ok
 
@@ -102,4 +99,4 @@ def test_a_step_that_leaves_the_intercept_behind_fails(route, monkeypatch):
 
     for module in (augmented, hamiltonian_kernel):
         monkeypatch.setattr(module, "lopsided_levels", planted)
-    assert tail_scores(route, 8000, monkeypatch)[0].max() > LIMIT
+    assert tail_scores(route, 8000)[0].max() > LIMIT

@@ -5,7 +5,6 @@ import pytest
 from scipy import stats
 
 import bayeslm as blm
-from bayeslm.inference.samplers import choice
 from bayeslm.inference.samplers.collapsed import Collapsed
 from bayeslm.inference.samplers.envelope import draw_by_rejection, envelope_of
 from tests import cases
@@ -14,18 +13,12 @@ from tests.cases import orthogonal, synthetic, z_score
 LIMIT = 4.5
 
 
-@pytest.fixture(params=["direct", "gibbs"])
-def route(request, monkeypatch):
-    if request.param == "gibbs":
-        monkeypatch.setattr(choice.Direct, "applies", staticmethod(lambda model: False))
-    return request.param
-
-
+@pytest.mark.parametrize("route", ["direct", "gibbs"])
 @pytest.mark.parametrize("shape", [(40, 4), (6, 12)], ids=["tall", "wide"])
 def test_the_conjugate_posterior(shape, route):
     X, y = synthetic(*shape)
     model = blm.Model.from_arrays(X, y, prior=blm.Normal(penalty=3), sigma2=blm.InverseGamma(6, 4))
-    fit = model.sample(draws=10_000, seed=1)
+    fit = model.sample(draws=10_000, seed=1, sampler=route)
     assert fit.sampler.name == route
     design = np.column_stack([np.ones(len(y)), X])
     inverse = np.linalg.inv(design.T @ design + np.diag([0] + [3] * shape[1]))
@@ -155,7 +148,7 @@ def test_sigma_is_not_biased_when_it_is_a_billionth_of_the_response(prior):
     assert abs(z_score(rss / fit.samples.sigma**2, 30 - 4 - 1)) < LIMIT
 
 
-def test_columns_of_wildly_different_sizes(route):
+def test_columns_of_wildly_different_sizes():
     X, y = synthetic(30, 3)
     sizes = np.array([1e12, 1, 1e-12])
     model = blm.Model.from_arrays(X * sizes, y, prior=blm.Normal(scale=1), sigma=1)

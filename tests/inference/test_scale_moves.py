@@ -9,7 +9,7 @@ from scipy import linalg, stats
 
 import bayeslm as blm
 from bayeslm.inference.parameters import Positive
-from bayeslm.inference.samplers import choice, hamiltonian
+from bayeslm.inference.samplers import hamiltonian
 from bayeslm.inference.samplers.batch import Batch
 from bayeslm.inference.samplers.group_kernel import GroupKernel
 from bayeslm.inference.samplers.hamiltonian_kernel import GUIDED, HELD, SCALED, State
@@ -106,26 +106,24 @@ def test_groups_in_a_binomial_model_agree_with_nuts(groups):
 
 
 @pytest.mark.parametrize("prior", [None, blm.Laplace()], ids=repr)
-def test_both_samplers_of_gaussian_groups_agree(prior, monkeypatch):
+def test_both_samplers_of_gaussian_groups_agree(prior):
     rng, a, b = np.random.default_rng(0), np.arange(120) % 12, np.arange(120) // 12
     x = rng.normal(size=120)
     y = 1e3 + x + rng.normal(size=12)[a] + rng.normal(size=10)[b] + rng.normal(0, 0.5, 120)
     data = {"y": y, "x": x, "a": a, "b": b, "w": 1 + a % 2}
     model = blm.Model("y ~ x + (1 | a) + (1 | b)", data, prior=prior, weights="w")
     exact = model.sample(seed=1)
-    monkeypatch.setattr(choice, "_MOST_TO_FACTORISE", 0)
-    general = model.sample(seed=1)
+    general = model.sample(seed=1, sampler="hmc")
     assert (exact.sampler.name, general.sampler.name) == ("grouped", "hmc")
     assert_same_moments(exact, general)
 
 
 @pytest.mark.proof
 @pytest.mark.parametrize("family", ["student_t", "negative_binomial"])
-def test_proposals_widened_for_a_long_tail_agree_with_trajectories(family, monkeypatch):
+def test_proposals_widened_for_a_long_tail_agree_with_trajectories(family):
     model = blm.Model("y ~ .", SHAPES["correlated"](family, 11), family=family)
     fit = model.sample(3000, seed=1)
-    monkeypatch.setattr(choice, "_MOST_FOR_INDEPENDENCE", 0)
-    general = model.sample(3000, seed=1)
+    general = model.sample(3000, seed=1, sampler="hmc")
     assert (fit.sampler.name, general.sampler.name) == ("metropolis", "hmc")
     assert_same_moments(fit, general)
 

@@ -6,7 +6,6 @@ from scipy import special, stats
 from sklearn.linear_model import LassoCV
 
 import bayeslm as blm
-from bayeslm.inference.samplers import independence
 from tests.cases import GLMS, assert_same_moments, frame, generalised, quadrature_scores, synthetic
 
 LIMIT = 4.5
@@ -31,14 +30,14 @@ def horseshoe_density(beta, scale, slab):
     ],
     ids=["horseshoe", "slab", "t"],
 )
-def test_one_coefficient_against_quadrature(prior, density, family, monkeypatch):
-    monkeypatch.setattr(independence.Independence, "_tails_are_covered", lambda self: False)
+def test_one_coefficient_against_quadrature(prior, density, family):
     eta, keywords = SLOPE[:, None] * X, {"sigma": 0.6} if family == "gaussian" else {}
     likelihood = (
         stats.norm.logpdf(Y, eta, 0.6) if keywords else special.log_expit((2 * Y - 1) * eta)
     )
     model = blm.Model.from_arrays(X, Y, intercept=False, family=family, prior=prior, **keywords)
-    draws = model.sample(20_000 if keywords else 3000, seed=1).samples.parameters()
+    count, route = (20_000, "gibbs") if keywords else (3000, "hmc")
+    draws = model.sample(count, seed=1, sampler=route).samples.parameters()
     log_density = likelihood.sum(axis=1) + np.log(density(SLOPE) + 1e-300)
     assert quadrature_scores(draws, [SLOPE], log_density).max() < LIMIT
 

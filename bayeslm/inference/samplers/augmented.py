@@ -1,6 +1,5 @@
 """The Gibbs sampler for a sparse model whose likelihood is Normal given latent precisions."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -10,7 +9,7 @@ from bayeslm.families.base import Given, Latent
 from bayeslm.inference.parameters import Positive, columns_of
 from bayeslm.inference.problem import Problem
 from bayeslm.inference.samplers import native
-from bayeslm.inference.samplers.base import Draws, Progress, Sampler
+from bayeslm.inference.samplers.base import Draws, Progress, Unsuitable
 from bayeslm.inference.samplers.chains import run_chains
 from bayeslm.inference.samplers.collapsed import Collapsed
 from bayeslm.inference.samplers.gibbs_kernel import advance
@@ -24,7 +23,8 @@ _WARM_UP = 200
 class Augmented:
     """Chains that alternate the rows' latent precisions with a sweep of `gibbs_kernel`.
 
-    If the warm-up finds the posterior too dense for that, it hands over to `fallback`.
+    If the warm-up finds the posterior too dense for that, it raises `Unsuitable`, unless it is told
+    to `persist`.
     """
 
     name = "augmented"
@@ -40,22 +40,18 @@ class Augmented:
         latent: Latent,
         chains: int,
         seed: np.random.SeedSequence,
-        fallback: Callable[[], Sampler],
+        persist: bool,
     ):
-        self.problem, self.fallback = problem, fallback
+        self.problem, self.persist = problem, persist
         layout = Layout(problem, latent)
         self.chains = [Chain(layout, np.random.default_rng(child)) for child in seed.spawn(chains)]
         self.kept = np.empty((chains, 0, problem.size + len(problem.learned)))
-        self.successor: Sampler | None = None
 
     def run(self, draws: int, progress: Progress) -> Draws:
-        if not self.kept.size and not self.successor:
+        if not self.kept.size:
             self._advance(_WARM_UP, True, progress)
-            if not any(chain.is_sparse for chain in self.chains):
-                self.successor = self.fallback()
-                self.name, self.reason = self.successor.name, self.successor.reason
-        if self.successor:
-            return self.successor.run(draws, progress)
+            if not (self.persist or any(chain.is_sparse for chain in self.chains)):
+                raise Unsuitable
         more = self._advance(draws - self.kept.shape[1], False, progress)
         self.kept = np.concatenate([self.kept, more], axis=1)
         theta, logs = np.split(self.kept, [self.problem.size], axis=2)

@@ -46,6 +46,10 @@ class Draws:
         )
 
 
+class Unsuitable(Exception):
+    """Raised by a sampler whose run shows that it would mix badly. Another can take over."""
+
+
 class Sampler(Protocol):
     name: str
     reason: str

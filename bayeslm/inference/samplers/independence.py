@@ -5,14 +5,13 @@ acceptance step makes the draws exact (Tierney 1994).
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import gammaln
 
 from bayeslm.inference.point import Point
-from bayeslm.inference.samplers.base import Draws, Progress, Sampler
+from bayeslm.inference.samplers.base import Draws, Progress, Unsuitable
 from bayeslm.inference.samplers.batch import Batch
 
 _HEAVY_DF, _HEAVY_SCALE = 4.0, 1.5
@@ -27,8 +26,8 @@ _CHUNK = 250
 class Independence:
     """Proposals are centre + u·root, with u mostly standard Normal.
 
-    It is `safe` if a pilot finds that they fit. Should the run itself show otherwise, it hands over
-    to `fallback`. It is `close` if they fit all but the tails.
+    It is `safe` if a pilot run finds that the proposals fit, and `close` if they fit all but the
+    tails. Should the run itself show that they do not fit, it raises `Unsuitable`.
     """
 
     name = "metropolis"
@@ -44,38 +43,49 @@ class Independence:
         point: Point,
         chains: int,
         seed: np.random.SeedSequence,
-        fallback: Callable[[], Sampler],
-        stretch: float = 1.0,
+        widening: float = 1.0,
+        pilot: bool = True,
     ):
-        """`stretch` widens the proposals of σ and the shape, whose tails are often long."""
+        """`widening` multiplies the proposals' sd for σ and the shape, whose tails are often long.
+
+        Without a `pilot`, the proposals come from Laplace's approximation however poorly it fits.
+        """
         self.batch, self.chains, self.h = batch, chains, batch.h_at(point)
         self.rng, self.free = np.random.default_rng(seed), list(batch.unknowns)
-        self.centre = point.coordinates
+        self.centre, self.pilot = point.coordinates, pilot
         self.kept: list[np.ndarray] = []
         self.seen: list[np.ndarray] = []
-        self.fallback = fallback
-        self.successor: Sampler | None = None
+        self.safe = self.close = False
         with np.errstate(all="ignore"):
             self.root = point.normal_root.copy()
-            efficiency = 0.0
-            if point.free == self.free and np.isfinite(self.root).all():
-                self._choose_precision()
-                efficiency = self._tune()
-                self.root[batch.problem.size :] *= stretch
-            self.close = efficiency > _CLOSE
-            if stretch > 1 and efficiency:  # One stray weight, which it is there to cover.
-                efficiency = max(efficiency, _CLOSE)
-            efficiency *= (math.sqrt(2 * stretch**2 - 1) / stretch**2) ** len(self.free)
-            self.safe = efficiency > _LEAST_EFFICIENCY and self._tails_are_covered()
-        if self.safe:
-            # Several proposals a draw, where they are often refused or cost next to nothing.
-            cheap = len(batch.problem.y) * batch.problem.size < 5000
-            self.share = 0.015 if efficiency > 0.95 else 0.25 if cheap else 0.08
-            self.thin = math.ceil((2.9 if cheap else 0.85) / efficiency**1.5)
-            self.u = self.rng.standard_normal((chains, len(self.centre)))
-            self.weight = self._log_weights(self.u, self.quick)
-            self._advance(_CHUNK if cheap else 20)
+            if point.free != self.free or not np.isfinite(self.root).all():
+                return
+            self._choose_precision()
+            efficiency = self._run_pilot(widening) if pilot else _LEAST_EFFICIENCY
+        if efficiency >= _LEAST_EFFICIENCY:
+            self._warm_up(efficiency)
             self.safe = not self._sticks()
+
+    def _run_pilot(self, widening: float) -> float:
+        """Fit the proposal, and return its efficiency, or 0 if it misses the posterior's tails."""
+        efficiency = self._tune()
+        self.root[self.batch.problem.size :] *= widening
+        self.close = efficiency > _CLOSE
+        if widening > 1 and efficiency:
+            # A low estimate comes from a stray weight in the tail that the widening will cover.
+            efficiency = max(efficiency, _CLOSE)
+        efficiency *= (math.sqrt(2 * widening**2 - 1) / widening**2) ** len(self.free)
+        return efficiency if efficiency > _LEAST_EFFICIENCY and self._tails_are_covered() else 0.0
+
+    def _warm_up(self, efficiency: float) -> None:
+        """Set the share of heavy-tailed proposals and the thinning, and start the chains."""
+        # Make several proposals a draw where they are often rejected or cost next to nothing.
+        cheap = len(self.batch.problem.y) * self.batch.problem.size < 5000
+        self.share = 0.015 if efficiency > 0.95 else 0.25 if cheap else 0.08
+        self.thin = math.ceil((2.9 if cheap else 0.85) / efficiency**1.5)
+        self.u = self.rng.standard_normal((self.chains, len(self.centre)))
+        self.weight = self._log_weights(self.u, self.quick)
+        self._advance(_CHUNK if cheap else 20)
 
     def _choose_precision(self) -> None:
         """Score proposals in single precision if its error is small.
@@ -128,6 +138,8 @@ class Independence:
 
     def _sticks(self) -> bool:
         """Whether a proposal so far has shown mass that the others, and so the pilot, missed."""
+        if not self.pilot:
+            return False
         weights = np.concatenate(self.seen)
         return bool(1 / np.mean(np.exp(weights - weights.max())) > _STICKIEST * self.thin)
 
@@ -196,13 +208,9 @@ class Independence:
 
     def run(self, draws: int, progress: Progress) -> Draws:
         chunks = math.ceil(draws / _CHUNK)
-        while not self.successor and len(self.kept) < chunks:
+        while len(self.kept) < chunks:
             self.kept.append(self._advance(_CHUNK))
             progress("Sampling", len(self.kept), chunks)
             if self._sticks():
-                self.successor = self.fallback()
-        if self.successor:
-            found = self.successor.run(draws, progress)
-            self.name, self.reason = self.successor.name, self.successor.reason
-            return found
+                raise Unsuitable
         return self.batch.draws(*self._points(np.concatenate(self.kept, axis=1)[:, :draws]))

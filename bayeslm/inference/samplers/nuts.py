@@ -19,7 +19,7 @@ class Nuts:
     """`pm.sample` on `graph.build`. It cannot resume, so a longer run starts again."""
 
     name = "nuts"
-    reason = "NUTS was asked for. It ran on the PyMC model, through nutpie."
+    reason = "So many group effects have no faster exact route in this family, so NUTS ran."
     independent = False
 
     def __init__(
