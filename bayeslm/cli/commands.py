@@ -74,7 +74,13 @@ def demo(out: str) -> None:
 @model_options
 @click.option("--seed", type=int, help="Makes the draws repeatable.")
 @click.option("--draws", type=int, help="In each chain.  [default: until converged]")
-@click.option("--sampler", default="auto", metavar="auto|nuts", show_default=True)
+@click.option(
+    "--sampler",
+    default="auto",
+    metavar="NAME",
+    show_default=True,
+    help="auto, direct, gibbs, grouped, augmented, metropolis, hmc or nuts.",
+)
 @click.option("--report", metavar="FILE.html", help="Write the report here.")
 @click.option("--save", metavar="FILE.nc", help="Save the fit here.")
 @click.option("--without-data", is_flag=True, help="Leave the data out of the saved fit.")

@@ -124,7 +124,7 @@ def reproduction(fit: Fit, code: str | None) -> Section:
     sampler = fit.sampler
     versions = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
     keywords = {"draws": sampler.draws, "chains": sampler.chains, "seed": sampler.seed}
-    call = keywords | ({"sampler": "nuts"} if sampler.name == "nuts" else {})
+    call = keywords | {"sampler": sampler.name}
     blocks: list[Block] = [
         Text(f"Seed {sampler.seed}. Python {platform.python_version()}, {versions}."),
         Code(code or reproducing_code(fit.model.declaration, call)),
