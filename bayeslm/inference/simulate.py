@@ -10,24 +10,29 @@ from bayeslm.inference.problem import Problem
 from bayeslm.inference.samplers.base import Draws
 
 
-def draw_positive(unknown: Positive, count: int, rng: np.random.Generator) -> np.ndarray:
-    """From a proper prior, cut off at zero."""
+def draw_positive(
+    unknown: Positive, count: int, rng: np.random.Generator, least: float = 0.0
+) -> np.ndarray:
+    """Draw from a proper prior that is cut off below at `least`."""
     loc, scale, _ = unknown.prior.standard
     law = unknown.prior.law()
     with np.errstate(all="ignore"):
-        z = law.isf((1 - rng.random(count)) * law.sf(-loc / scale))
+        z = law.isf((1 - rng.random(count)) * law.sf((least**unknown.power - loc) / scale))
     return np.clip(loc + scale * z, 1e-100, 1e100) ** (1 / unknown.power)
 
 
 def draw_prior(problem: Problem, count: int, rng: np.random.Generator) -> Draws:
     """One chain of independent draws. What has an improper prior is held at the null fit."""
 
-    def nuisance(unknown: float | Positive, held: float) -> np.ndarray:
+    def nuisance(unknown: float | Positive, held: float, least: float) -> np.ndarray:
         if not isinstance(unknown, Positive):
             return np.full(count, unknown)
-        return draw_positive(unknown, count, rng) if unknown.prior.proper else np.full(count, held)
+        if not unknown.prior.proper:
+            return np.full(count, held)
+        return draw_positive(unknown, count, rng, least)
 
-    sigma, shape = map(nuisance, problem.nuisance, problem.null_nuisance, strict=False)
+    floors = 0.0, problem.least_shape
+    sigma, shape = map(nuisance, problem.nuisance, problem.null_nuisance, floors, strict=False)
     theta, scales = np.tile(problem.null_theta, (count, 1)), [np.zeros((count, 0))]
     for block in problem.penalised:
         scale: Any = block.scale

@@ -43,10 +43,13 @@ def check_prior(declaration: Declaration, seed: int) -> PriorCheck:
     table, flagged = criticism.feature_table(
         {name: (f(y), f(simulated, axis=0)) for name, f in features.items()}
     )
-    _, low, high, above = table.loc["standard deviation"]
+    feature = "mean" if problem.yes_or_no else "standard deviation"
+    observed, low, high, _ = table.loc[feature]
+    near_the_edge = feature not in flagged and not low <= observed <= high
     details = [
-        f"Before any data, the prior expects the response to have a standard deviation between "
-        f"{number(low, 3)} and {number(high, 3)}. It has {number(y.std(), 3)}."
+        f"In 95% of simulations from the prior, the response has a {feature} between "
+        f"{number(low, 3)} and {number(high, 3)}. In the data it is {number(observed, 3)}"
+        + (", which is outside that range but not extreme." if near_the_edge else ".")
     ]
     held = [declaration.names[j] for j in sorted(problem.flat_columns)]
     held += ["sigma"] * (isinstance(problem.noise, Positive) and not problem.noise.prior.proper)
@@ -55,18 +58,29 @@ def check_prior(declaration: Declaration, seed: int) -> PriorCheck:
             f"An improper prior cannot be simulated, so these were held at the fit with no slopes: "
             f"{listing(held)}."
         )
-    low_mean = table.loc["mean", "p"] < criticism.EXTREME
-    # Under a log link a wide prior raises the mean, which is no conflict.
-    if low_mean or above < criticism.EXTREME or flagged == ["mean"]:
+    if _conflicts(problem, table, flagged):
         headline = "Data like these are very unlikely under the prior. Check its scale and units."
         details.append("Widen or move the prior with prior=, intercept= or sigma=.")
         verdict = Verdict("caution", headline, tuple(details))
     elif flagged:
-        headline = "The prior is weak: it allows far more variation than the data have."
+        headline = "The prior is weak, so few of its simulations resemble the data."
         verdict = Verdict("note", headline, tuple(details))
     else:
         verdict = Verdict("pass", "Data like these are plausible under the prior.", tuple(details))
     return PriorCheck(table, verdict, y, simulated)
+
+
+def _conflicts(problem: Problem, table: Table, flagged: list[str]) -> bool:
+    """Whether the prior rules the data out, and is not merely wide or held for being flat."""
+    free_mean = problem.has_intercept and 0 in problem.flat_columns
+    free_spread = len(problem.flat_columns) > free_mean
+    too_high = table["p"] < criticism.EXTREME
+    if problem.yes_or_no:  # Its sd follows from its mean.
+        return "mean" in flagged and not (free_mean or free_spread)
+    if too_high["standard deviation"] and not free_spread:
+        return True
+    # Under a log link a wide prior raises both the mean and the sd, which is no conflict.
+    return not free_mean and bool(too_high["mean"] or flagged == ["mean"])
 
 
 def sensitivity(

@@ -115,6 +115,22 @@ def test_a_shape_that_leans_on_its_default_prior_is_only_noted():
     assert [fit.sensitivity().verdict.status for fit in fits] == ["note", "caution"]
 
 
+@pytest.mark.parametrize("prior", [None, blm.Flat()], ids=["default", "flat"])
+def test_a_wide_prior_is_no_conflict_with_rare_events_or_strong_effects(prior):
+    x, z, e = noise(400)
+    counts = np.random.default_rng(1).poisson(np.exp(1 + x))
+    for family, y in {"bernoulli": x + e > 2, "poisson": counts}.items():
+        model = blm.Model("y ~ x + z", {"x": x, "z": z, "y": y}, family=family, prior=prior)
+        assert model.check_prior().ok
+
+
+def test_an_intercept_prior_that_rules_out_rare_events_is_a_conflict():
+    y, intercept = noise(400)[0] > 1.5, blm.Normal(scale=0.2)
+    assert (
+        not blm.Model("y ~ 1", {"y": y}, family="bernoulli", intercept=intercept).check_prior().ok
+    )
+
+
 def true_model(family, n, rng):
     """Three numbers and a factor as predictors, and two unused columns that could mark clusters."""
     X, g = rng.standard_normal((n, 3)), rng.permutation(n) // 5
