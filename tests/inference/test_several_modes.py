@@ -9,7 +9,7 @@ from scipy import stats
 import bayeslm as blm
 from bayeslm.inference.newton import climb
 from bayeslm.inference.samplers import batch, mode_jumps
-from tests.cases import quadrature_scores, z_score
+from tests.cases import quadrature_scores, synthetic, z_score
 
 
 def leveraged(n, p, outliers, seed):
@@ -95,3 +95,13 @@ def test_a_fit_whose_mode_is_far_outside_its_draws_fails(monkeypatch):
         verdict = model.sample(300, seed=1).diagnose().verdict
     assert verdict.status == "fail"
     assert "far outside the draws" in verdict.headline
+
+
+def test_a_density_that_is_unbounded_at_small_sigma_still_has_its_posterior_sampled():
+    """Half of these rows can be fitted exactly, so the search for the mode ends at σ = 0."""
+    X, y = synthetic(16, 7, seed=1)
+    fit = blm.Model.from_arrays(X, y, family="student_t").sample(seed=1)
+    residual_sd = np.sqrt(np.linalg.lstsq(np.c_[np.ones(16), X], y)[1].item() / 8)
+    assert fit.diagnose().ok
+    lower, upper = np.quantile(fit.samples.sigma, [0.1, 0.9])
+    assert lower < residual_sd < upper

@@ -209,12 +209,14 @@ class Batch:
         if 2 * problem.size > problem.n:  # σ may have no mode.
             smoothed = replace(smoothed, noise=sigma / (1 + (0 in self.unknowns)))
         points = local_modes(smoothed, 0.01)
+        if not points[0].sigma and problem.family.heavy_tailed:
+            # The density can be unbounded as σ → 0 on a few rows although the posterior is proper.
+            # `require_posterior` has ruled out real ties, and `draws` catches any that are left.
+            residual_sd = np.sqrt(problem.factor.rss / max(problem.n - problem.size, 1))
+            smoothed = replace(smoothed, noise=float(residual_sd) or sigma)
+            points = local_modes(smoothed, 0.01)
         if not points[0].sigma:
-            raise (
-                too_many_ties("too many")
-                if problem.family.heavy_tailed
-                else BayeslmError(NO_RESIDUAL)
-            )
+            raise BayeslmError(NO_RESIDUAL)
         fixed = [block for block in problem.penalised if not isinstance(block.scale, Positive)]
         conflict = problem.has_mode and any(np.isfinite(block.prior.tail) for block in fixed)
         if conflict and len(found := local_modes(replace(held, noise=smoothed.noise), 0.01)) > 1:
