@@ -11,7 +11,7 @@ nav:
   - Learn: [course.md, mathematics.md, glossary.md]
   - Declare: [data.md, large-data.md, formulas.md, models.md, families.md, groups.md, sparsity.md]
   - Fit: [map.md, penalty.md, sampling.md]
-  - Use: [prediction.md, checking.md, saving.md, cli.md]
+  - Use: [effects.md, prediction.md, checking.md, comparing.md, report.md, saving.md, cli.md]
   - Reference: [api.md, speed.md, development.md]
 
 theme:

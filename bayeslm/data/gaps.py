@@ -7,7 +7,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from bayeslm.data.rows import Rows
-from bayeslm.errors import warn
+
+GAP_WARNING = (
+    "Some rows have a combination of predictors that the training data say nothing about, such as "
+    "an empty cell of an interaction. A result that depends on those rows comes from the prior, so "
+    "its interval is very wide."
+)
 
 
 class ConstantColumn(NamedTuple):
@@ -39,19 +44,14 @@ class Gaps:
         found = (left_out - constants) * differs * self.sds
         return found if found.any() else None
 
-    def warn_of(self, rows: Rows) -> None:
-        """Warn of the rows whose expected response the training data do not determine."""
+    def undetermined(self, rows: Rows) -> np.ndarray:
+        """Mark the rows whose expected response the training data do not determine."""
         marked = np.zeros(len(rows.X), bool) if rows.unseen is None else rows.unseen.any(axis=1)
-        if self.relation:
+        if self.relation and rows.X.size:
             constant, slopes = self.relation[0], np.array(self.relation[1:])
             size = abs(constant) + np.abs(rows.X) @ np.abs(slopes)
             marked |= np.abs(constant + rows.X @ slopes) > 1e-7 * size + 1e-7
-        if marked.any():
-            warn(
-                "Some rows have a combination of predictors that the training data say nothing "
-                "about, such as an empty cell of an interaction. A result that depends on those "
-                "rows comes from the prior, so its interval is very wide."
-            )
+        return marked
 
 
 def unseen_effects(columns: int, draws: int) -> np.ndarray:

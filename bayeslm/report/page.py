@@ -10,6 +10,7 @@ import jinja2
 from matplotlib import pyplot
 
 from bayeslm.data.encoder import Encoder
+from bayeslm.data.gaps import GAP_WARNING
 from bayeslm.errors import listing, warn
 from bayeslm.report import (
     check_sections,
@@ -29,8 +30,6 @@ from bayeslm.results.mode import separated_columns
 if TYPE_CHECKING:
     from bayeslm.fit import Fit
 
-_GAP = "the training data say nothing about"
-"""Marks the warning of an empty cell, which the report turns into a caution."""
 BADGES = {"pass": "Passed", "note": "Note", "caution": "Caution", "fail": "Failed"}
 
 
@@ -54,8 +53,8 @@ def write_report(
                 and rows >= 20
                 and not fit.model.declaration.design.whole
             )
-        mode = [sections.no_mode(fit)]
-        if problem.has_mode:
+        mode = [] if problem.has_mode else [sections.no_mode(fit)]
+        if problem.has_mode and problem.size:
             mode = [sections.map_against_posterior(fit), sections.map_check(fit)]
         with warnings.catch_warnings(record=True, action="always") as caught:
             reading = Reading.of(fit)
@@ -64,7 +63,7 @@ def write_report(
             # The report chose those rows itself, so their warnings are not the caller's concern.
             own = len(caught)
             predictions = [] if new is None else [prediction_sections.predictions(fit, new)]
-        gaps = [found for found in caught if _GAP in str(found.message)]
+        gaps = [found for found in caught if str(found.message) == GAP_WARNING]
         for found in caught[own:]:
             if found not in gaps:
                 warn(str(found.message))

@@ -12,6 +12,7 @@ from bayeslm.blocks.prediction import predict_blocks
 from bayeslm.data import frames
 from bayeslm.data.design import Rows
 from bayeslm.data.encoder import Encoder
+from bayeslm.data.gaps import GAP_WARNING
 from bayeslm.data.rows import Losses
 from bayeslm.data.sources import Source
 from bayeslm.declaration.validity import require_possible
@@ -61,7 +62,8 @@ def encode(
         new = with_any_group(encoder, new)
     rows = encoder.encode(new, losses=losses, **columns)
     require_possible(family, rows, encoder.response.name)
-    encoder.gaps.warn_of(rows)
+    if encoder.gaps.undetermined(rows).any():
+        warn(GAP_WARNING)
     labelled = isinstance(new, pd.DataFrame | pd.Series) and len(new) == len(rows.kept)
     return NewRows(rows, new.index if labelled else pd.RangeIndex(len(rows.kept)))
 
@@ -130,6 +132,8 @@ class Predictor:
         rows = self.predictive.regrouped(rows, groups)
         new = self.predictive.in_new_group(rows)
         by_median = ~np.where(new, self.has_mean(True), self.has_mean(False))
+        if self.expectation.exponential:  # A prior's far tail would make up all of the mean.
+            by_median |= self.encoder.gaps.undetermined(rows)
 
         def summarise(part: slice, given: Given) -> np.ndarray:
             expected = averaged = self.expected(given)

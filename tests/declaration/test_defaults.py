@@ -82,3 +82,15 @@ def test_a_location_and_a_scale_must_be_named(prior):
     for arguments in ([5], [5, 0.5]):
         with pytest.raises(blm.BayeslmError, match=r"loc=\.\.\., scale=\.\.\."):
             prior(*arguments)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_group_effects_need_no_coefficient_beside_them(family, tmp_path):
+    rng, g = np.random.default_rng(0), np.arange(400) % 8
+    data = pd.DataFrame({"g": g, "y": rng.poisson(np.exp(rng.normal(size=8))[g])})
+    fit = blm.Model("y ~ 0 + (1 | g)", data, family=family).sample(seed=1)
+    means = fit.predict({"g": np.arange(8)})["mean"]
+    np.testing.assert_allclose(means, data.groupby("g").y.mean(), atol=0.1)
+    assert "sd(1|g)" in fit.report(tmp_path / "report.html").read_text()
+    with pytest.raises(blm.BayeslmError, match="no coefficients to check"):
+        fit.model.check_map()

@@ -17,8 +17,6 @@ def fit_without(cell, formula, **keywords):
         return blm.Model(formula, data, **keywords).sample(seed=1)
 
 
-# Under a log link, so wide a posterior also makes the average of its draws noisy.
-@pytest.mark.filterwarnings("ignore:For 1 row the data leave the expected response uncertain")
 @pytest.mark.parametrize("family", ["gaussian", "poisson"])
 @pytest.mark.parametrize("cell", ["Au", "Av", "Cw"])
 @pytest.mark.parametrize("formula", ["y ~ 0 + a:b", "y ~ a * b"])
