@@ -1,21 +1,16 @@
 """Both samplers, for every family, against quadrature, the joint test and NUTS."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import special, stats
 
 import bayeslm as blm
-from bayeslm.families.base import Given
 from bayeslm.inference import threads
 from bayeslm.inference.parameters import Positive
 from bayeslm.inference.samplers import independence
 from bayeslm.inference.samplers.batch import Batch
-from bayeslm.inference.samplers.hamiltonian_kernel import Kernel, State
 from bayeslm.inference.samplers.rotated import Rotated
-from bayeslm.inference.simulate import draw_prior
 from tests.cases import (
     GLMS,
     assert_same_moments,
@@ -24,8 +19,8 @@ from tests.cases import (
     reference,
     z_score,
 )
+from tests.joint import LIMIT, hamiltonian_step, joint_scores, problem_of
 
-LIMIT = 4.5
 X = np.array([-1.2, -0.7, -0.2, 0.1, 0.5, 0.9, 1.6])
 INVERSES = {
     "logit": special.expit,
@@ -161,8 +156,7 @@ def test_a_tall_problem_takes_the_fast_route_and_a_seed_repeats_it(monkeypatch):
     )
 
 
-def joint_scores(family, link, prior, shape=(5, 7), count=6000):
-    """The joint test. Each of the kernel's rows is one replication, with its own response."""
+def hamiltonian_scores(family, link, prior, shape=(5, 7), count=6000):
     X, y, keywords = generalised(family, link, *shape)
     extra = (
         {"sigma": blm.InverseGamma(5, 3)} if family in ("gamma", "student_t", "gaussian") else {}
@@ -170,37 +164,8 @@ def joint_scores(family, link, prior, shape=(5, 7), count=6000):
     model = blm.Model.from_arrays(
         X / 6, y, prior=prior, intercept=blm.Normal(scale=1), **keywords, **extra
     )
-    problem, rng = model.declaration.problem, np.random.default_rng(0)
-    learned = Positive(blm.Normal(scale=0.4))
-    blocks = [
-        replace(b, scale=learned) if isinstance(b.scale, Positive) else b for b in problem.blocks
-    ]
-    problem = replace(problem, blocks=tuple(blocks))
-    drawn, changes = draw_prior(problem, count, rng), []
-    thetas, hs = (
-        drawn.beta[0],
-        np.log(np.column_stack([drawn.sigma[0], drawn.shape[0], drawn.scales[0]])),
-    )
-    for theta, h in zip(thetas[:, None], hs[:, None], strict=True):
-        eta = theta @ problem.matrix().T
-        y = problem.family.simulate(rng, Given(eta[0], *np.exp(h[0, :2]), problem.trials_or_one))
-        batch = Batch(replace(problem, y=y))
-        kernel = Kernel(batch, rng)
-        state = State(theta.copy(), h.copy(), np.ones(theta.shape), np.full((2, h.shape[1]), 0.6))
-        curvature = kernel.curvature(np.ones(len(y)), np.ones(problem.size))
-        with np.errstate(all="ignore"):
-            for _ in range(2):
-                kernel.move_scales(state, 0.0)
-                mass = curvature.mass(kernel.precision(state, state.h), np.ones((1, 1)))
-                kernel.move_coefficients(state, mass, np.full((1, 1), 0.4), 3)
-
-        def features(theta, h, batch=batch):
-            fit = np.arcsinh(batch.log_likelihood(batch.given(batch.eta(theta), h))[0])
-            free, size = h[0, list(batch.unknowns)], np.log(np.abs(theta[0, 1:]).mean())
-            return [fit, size, *np.arcsinh(theta[0, :2]) ** 2, *free, *free**2, *(size * free)]
-
-        changes.append(np.subtract(features(state.theta, state.h), features(theta, h)))
-    return np.abs(stats.ttest_1samp(changes, 0).statistic)
+    problem = problem_of(model, 0.4)
+    return joint_scores(problem, hamiltonian_step(problem, 2), count)
 
 
 @pytest.mark.proof
@@ -214,13 +179,13 @@ def joint_scores(family, link, prior, shape=(5, 7), count=6000):
     ],
 )
 def test_the_hamiltonian_kernel_passes_the_joint_test(family, link, prior):
-    assert joint_scores(family, link, prior).max() < LIMIT
+    assert hamiltonian_scores(family, link, prior).max() < LIMIT
 
 
 @pytest.mark.proof
 def test_the_joint_test_fails_a_missing_jacobian(monkeypatch):
     monkeypatch.setattr(Positive, "log_density_of_log", lambda self, u: self.log_density(np.exp(u)))
-    assert joint_scores("bernoulli", "logit", blm.Normal(), count=2000).max() > LIMIT
+    assert hamiltonian_scores("bernoulli", "logit", blm.Normal(), count=2000).max() > LIMIT
 
 
 REAL = {

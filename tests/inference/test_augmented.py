@@ -1,64 +1,24 @@
 """The Gibbs sampler for sparse logistic models, and when their posterior exists."""
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import special
 
 import bayeslm as blm
-from bayeslm.inference.parameters import Positive
-from bayeslm.inference.samplers import augmented, chains, gibbs_layout
-from bayeslm.inference.simulate import draw_prior
+from bayeslm.inference.samplers import chains, gibbs_layout
 from tests.cases import assert_same_moments, frame, generalised, synthetic
+from tests.joint import LIMIT, augmented_step, joint_scores, problem_of
 
-LIMIT = 4.5
 
-
-def joint_scores(shape, replications, draw=None, **keywords):
-    """From a joint draw of θ, the scales, ψ and y, three sweeps must keep their law."""
-    X, rng, changes = synthetic(*shape)[0], np.random.default_rng(0), []
-    trials = rng.integers(1, 4, len(X))
-    keywords |= {"trials": trials, "offset": rng.normal(size=len(X)), "family": "binomial"}
+def binomial_problem(shape, **keywords):
+    X, rng = synthetic(*shape)[0], np.random.default_rng(0)
+    keywords |= {"trials": rng.integers(1, 4, len(X)), "offset": rng.normal(size=len(X))}
     model = blm.Model.from_arrays(
-        X, np.arange(len(X)) % 2, intercept=blm.Normal(scale=2), **keywords
+        X, np.arange(len(X)) % 2, family="binomial", intercept=blm.Normal(scale=2), **keywords
     )
-    problem = model.declaration.problem
-    prior = Positive(blm.Normal(scale=0.3))
-    blocks = (
-        replace(b, scale=prior) if isinstance(b.scale, Positive) else b for b in problem.blocks
-    )
-    problem = replace(problem, blocks=tuple(blocks))
-    layout = augmented.Layout(problem, problem.family.latent(problem.y, np.ones(len(X)), trials))
-    layout.draw = draw or layout.draw
-    owners = layout.target.owners
-    for _ in range(replications):
-        chain = augmented.Chain(layout, rng)
-        state = chain.state
-        state.h[1:], state.widths[:] = np.log(draw_prior(problem, 1, rng).scales[0, 0]), 3.0
-        scales = np.exp(layout.model.powers @ state.h)[owners]
-        for b, block in enumerate(problem.penalised):
-            size, df = len(block.columns), block.prior.standard[2]
-            state.uncapped[owners == b] = block.prior.standard_variances(size, df, rng)
-        precision = 1 / (state.uncapped * scales**2) + layout.target.caps[owners]
-        state.eta[:] = rng.standard_normal(len(owners)) / np.sqrt(precision)
-        chain.fit = state.eta @ layout.At
-        y = rng.binomial(trials, special.expit(layout.fixed + chain.fit)).astype(float)
-        layout.problem = replace(problem, y=y)
-        layout.latent = problem.family.latent(y, np.ones(len(y)), trials)
-
-        def features(y=y, chain=chain, state=state):
-            slopes, log = np.arcsinh(state.eta[1:3]), state.h[-1]
-            fit = np.arcsinh(layout.fixed + chain.fit)
-            size = np.log(np.mean(np.abs(state.eta[1:])))
-            agreement = np.mean((2 * y - trials) * fit)
-            return [*slopes, *slopes**2, log, log**2, size, size * log, agreement, np.mean(fit**2)]
-
-        before = features()
-        for _ in range(3):
-            chain.sweep(False)
-        changes.append(np.subtract(features(), before))
-    return np.abs(stats.ttest_1samp(changes, 0).statistic)
+    return problem_of(model, 0.3)
 
 
 @pytest.mark.proof
@@ -73,7 +33,7 @@ def joint_scores(shape, replications, draw=None, **keywords):
 )
 def test_the_joint_law_is_kept(shape, keywords, monkeypatch):
     monkeypatch.setattr(gibbs_layout, "plan", lambda model: (2, 2))
-    assert joint_scores(shape, 6000, **keywords).max() < LIMIT
+    assert joint_scores(binomial_problem(shape, **keywords), augmented_step, 6000).max() < LIMIT
 
 
 def mean_precision(eta, rng):
@@ -83,8 +43,8 @@ def mean_precision(eta, rng):
 @pytest.mark.proof
 def test_precisions_that_ignore_the_fit_fail(monkeypatch):
     monkeypatch.setattr(gibbs_layout, "plan", lambda model: (2, 2))
-    wrong = augmented.native.address(mean_precision, augmented.native.DRAW_LATENT)
-    assert joint_scores((20, 6), 1500, wrong, prior=blm.Horseshoe()).max() > LIMIT
+    wrong = partial(augmented_step, draw=mean_precision)
+    assert joint_scores(binomial_problem((20, 6), prior=blm.Horseshoe()), wrong, 1500).max() > LIMIT
 
 
 @pytest.mark.proof

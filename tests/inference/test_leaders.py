@@ -9,7 +9,8 @@ import bayeslm as blm
 from bayeslm.inference.samplers import gibbs, gibbs_kernel, gibbs_layout
 from bayeslm.inference.samplers.collapsed import Collapsed
 from tests.cases import assert_same_moments, synthetic
-from tests.inference.test_joint import LIMIT, MIXED, gibbs_step, joint_scores
+from tests.inference.test_joint import MIXED, gaussian_scores
+from tests.joint import LIMIT, gibbs_step
 
 ALONE = {"light": np.inf, "heavy": np.inf}
 """The coefficients are never all drawn at once."""
@@ -33,7 +34,7 @@ def force(monkeypatch, passes, leaders, **limits):
 )
 def test_the_joint_law_is_kept(shape, limits, priors, monkeypatch):
     force(monkeypatch, 2, 2, **limits)
-    assert joint_scores(gibbs_step, shape, 6000, **priors).max() < LIMIT
+    assert gaussian_scores(gibbs_step, shape, 6000, **priors).max() < LIMIT
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,7 +49,7 @@ class NarrowProposals(blm.Laplace):
 @pytest.mark.proof
 def test_proposals_from_another_prior_fail(monkeypatch):
     force(monkeypatch, 2, 2)
-    assert joint_scores(gibbs_step, (4, 9), 2000, prior=NarrowProposals(scale=0.1)).max() > LIMIT
+    assert gaussian_scores(gibbs_step, (4, 9), 2000, prior=NarrowProposals(scale=0.1)).max() > LIMIT
 
 
 @pytest.mark.proof

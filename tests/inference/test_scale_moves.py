@@ -1,27 +1,19 @@
 """Each way of moving a scale, and group effects in every family, against the joint test."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import linalg, stats
+from scipy import linalg
 
 import bayeslm as blm
-from bayeslm.inference.parameters import Positive
 from bayeslm.inference.samplers import hamiltonian
-from bayeslm.inference.samplers.batch import Batch
-from bayeslm.inference.samplers.group_kernel import GroupKernel
-from bayeslm.inference.samplers.hamiltonian_kernel import GUIDED, HELD, SCALED, State
-from bayeslm.inference.samplers.metric import Guide, Mass
+from bayeslm.inference.samplers.hamiltonian_kernel import GUIDED, HELD, SCALED
+from bayeslm.inference.samplers.metric import Mass
 from bayeslm.inference.samplers.rotated import Rotated
 from bayeslm.inference.samplers.strands import Strands
-from bayeslm.inference.simulate import draw_prior
 from benchmarks.inputs import SHAPES, table
 from tests.cases import assert_same_moments, generalised, reference
-
-LIMIT = 4.5
-INDEPENDENT = 3000
+from tests.joint import LIMIT, hamiltonian_step, joint_scores, problem_of
 
 
 def grouped(family, prior):
@@ -38,45 +30,11 @@ def grouped(family, prior):
         group_sd=blm.Normal(scale=0.7),
         **noise,
     )
-    problem, learned = model.declaration.problem, Positive(blm.Normal(scale=0.5))
-    blocks = [
-        replace(b, scale=learned) if isinstance(b.scale, Positive) else b for b in problem.blocks
-    ]
-    return replace(problem, blocks=tuple(blocks))
+    return problem_of(model, 0.5)
 
 
-def joint_scores(problem, way, count=INDEPENDENT):
-    """The guide is arbitrary: a move must be exact however poor it is."""
-    rng, changes = np.random.default_rng(0), []
-    drawn = draw_prior(problem, count, rng)
-    sds, correlation, last = np.split(drawn.groups[0], [2, 3], axis=1)
-    positive = np.column_stack([drawn.sigma[0], drawn.shape[0], drawn.scales[0], sds])
-    hs = np.hstack([np.log(positive), np.arctanh(correlation), np.log(last)])
-    thetas, batch = np.hstack([drawn.beta[0], drawn.effects[0]]), Batch(problem)
-    size = thetas.shape[1]
-    curvature = GroupKernel(batch, rng).curvature(np.ones(9), np.ones(size))
-    guide = Guide(curvature, *rng.normal(0, 0.2, (2, size)), lambda h: np.exp(-h[:, :1]))
-    responses = problem.family.simulate(rng, batch.given(batch.eta(thetas), hs))
-    for theta, h, y in zip(thetas[:, None], hs[:, None], responses, strict=True):
-        kernel = GroupKernel(batch := Batch(replace(problem, y=y)), rng)
-        kernel.guide = guide
-        kernel.moves = [(i, HELD if i < 2 and way == SCALED else way) for i in batch.free]
-        if way == HELD:
-            kernel.moves = [move for move in kernel.moves if move[0] not in kernel.summed]
-        state = State(theta.copy(), h.copy(), np.ones(theta.shape), np.full((3, h.shape[1]), 0.6))
-        with np.errstate(all="ignore"):
-            kernel.move_scales(state, 0.0)
-            kernel.move_coefficients(state, kernel.mass(state, state.h), np.full((1, 1), 0.4), 3)
-
-        def features(theta, h, batch=batch):
-            free, effects = h[0, batch.free], theta[0, 3:9]
-            size, product = np.log(np.abs(effects).mean()), np.tanh(effects[::2] @ effects[1::2])
-            fit = np.arcsinh(batch.heights(theta, h)[0])
-            slopes = np.log(np.abs(theta[0, 1:3]).mean())
-            return [fit, size, slopes, product * h[0, -2], *free, *free**2, *(size * free)]
-
-        changes.append(np.subtract(features(state.theta, state.h), features(theta, h)))
-    return np.abs(stats.ttest_1samp(changes, 0).statistic)
+def scale_scores(problem, way, replications=3000):
+    return joint_scores(problem, hamiltonian_step(problem, 1, way), replications)
 
 
 @pytest.mark.proof
@@ -85,13 +43,13 @@ def joint_scores(problem, way, count=INDEPENDENT):
     ("family", "prior"), [("poisson", blm.Normal()), ("gamma", blm.Laplace())], ids=repr
 )
 def test_the_joint_test(family, prior, way):
-    assert joint_scores(grouped(family, prior), way).max() < LIMIT
+    assert scale_scores(grouped(family, prior), way).max() < LIMIT
 
 
 @pytest.mark.proof
 def test_the_joint_test_fails_a_guided_move_without_its_jacobian(monkeypatch):
     monkeypatch.setattr(Mass, "log_size", 0.0)
-    assert joint_scores(grouped("poisson", blm.Normal()), GUIDED, 1000).max() > LIMIT
+    assert scale_scores(grouped("poisson", blm.Normal()), GUIDED, 1000).max() > LIMIT
 
 
 @pytest.mark.proof
