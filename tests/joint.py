@@ -5,7 +5,7 @@ then a draw from the posterior of that response, and a correct step leaves them 
 of the parameters and the response therefore has the same mean after the step as before it.
 
 A step is a function `step(problem, theta, h, rng)` that returns the new θ and h. Both are laid out
-as in `Batch`: θ ends with any group effects, and h is log σ, the log shape and then the scales.
+as in `VectorisedModel`.
 """
 
 from dataclasses import replace
@@ -17,12 +17,12 @@ import bayeslm as blm
 from bayeslm.inference.parameters import Positive, columns_of
 from bayeslm.inference.samplers import augmented, gibbs, gibbs_kernel
 from bayeslm.inference.samplers.base import silent
-from bayeslm.inference.samplers.batch import Batch
 from bayeslm.inference.samplers.collapsed import Collapsed
 from bayeslm.inference.samplers.direct import Direct
 from bayeslm.inference.samplers.group_kernel import GroupKernel
-from bayeslm.inference.samplers.hamiltonian_kernel import HELD, SCALED, Kernel, State
-from bayeslm.inference.samplers.metric import Guide
+from bayeslm.inference.samplers.hamiltonian_kernel import CENTRED, NON_CENTRED, Kernel, State
+from bayeslm.inference.samplers.metric import GaussianApproximation
+from bayeslm.inference.samplers.vectorised import VectorisedModel
 from bayeslm.inference.simulate import draw_prior
 from bayeslm.inference.variances import redraw
 
@@ -41,17 +41,17 @@ def problem_of(model, hyperprior_sd):
 
 def joint_scores(problem, step, replications):
     """|t| of the mean change that `step` makes in each of many functions."""
-    rng, batch = np.random.default_rng(0), Batch(problem)
+    rng, vectorised = np.random.default_rng(0), VectorisedModel(problem)
     thetas, hs = _prior_points(problem, replications, rng)
-    responses = problem.family.simulate(rng, batch.given(batch.eta(thetas), hs))
+    responses = problem.family.simulate(rng, vectorised.given(vectorised.eta(thetas), hs))
     moved = []
     for theta, h, y in zip(thetas, hs, responses, strict=True):
         given_y = replace(problem, y=y)
         if problem.family.least_squares:
             given_y = given_y.refactorised()
         moved.append(step(given_y, theta.copy(), h.copy(), rng))
-    after = _features(batch, responses, *map(np.array, zip(*moved, strict=True)))
-    changes = after - _features(batch, responses, thetas, hs)
+    after = _features(vectorised, responses, *map(np.array, zip(*moved, strict=True)))
+    changes = after - _features(vectorised, responses, thetas, hs)
     return np.abs(stats.ttest_1samp(changes, 0).statistic)
 
 
@@ -69,10 +69,10 @@ def _prior_points(problem, count, rng):
     return np.hstack(theta), np.hstack(h)
 
 
-def _features(batch, y, theta, h):
+def _features(vectorised, y, theta, h):
     """Replications × functions. Each is bounded or grows slowly, so that it has a variance."""
-    problem, given = batch.problem, batch.given(batch.eta(theta), h)
-    slopes, free = np.arcsinh(theta[:, 1:3]), h[:, batch.free]
+    problem, given = vectorised.problem, vectorised.given(vectorised.eta(theta), h)
+    slopes, free = np.arcsinh(theta[:, 1:3]), h[:, vectorised.free]
     found = [np.arcsinh(problem.family.log_likelihood(y, given).sum(axis=1))]
     found += [slopes, slopes**2, free, free**2]
     kinds_of_coefficient = [theta[:, 1 : problem.size]]
@@ -80,7 +80,7 @@ def _features(batch, y, theta, h):
         effects = theta[:, problem.size :][:, : 2 * problem.groups[0].count]
         kinds_of_coefficient.append(effects)
         product = np.tanh(np.sum(effects[:, ::2] * effects[:, 1::2], axis=1))
-        found.append(product * h[:, batch.group_spans[0].stop - 1])
+        found.append(product * h[:, vectorised.group_spans[0].stop - 1])
     for values in kinds_of_coefficient:
         size = np.log(np.abs(values).mean(axis=1, keepdims=True))
         found += [size, size * free]
@@ -132,8 +132,8 @@ def _place(state, model, theta, h, rng):
         at = slice(start, start := start + len(block.columns))
         # Under a slab `redraw` is a Metropolis step, which has to be repeated to forget its start.
         for _ in range(40 if np.isfinite(block.prior.cap) else 1):
-            state.uncapped[at] = redraw(
-                block, theta[block.columns], scale * model.size[at], state.uncapped[at], rng
+            state.raw_psi[at] = redraw(
+                block, theta[block.columns], scale * model.size[at], state.raw_psi[at], rng
             )
 
 
@@ -142,22 +142,31 @@ def _point_of(problem, draws):
     return problem.parameters(draws.beta[0, 0]), h
 
 
-def hamiltonian_step(problem, sweeps, way=None):
-    """Return a step of `sweeps` sweeps, which updates every scale in one `way` if that is given.
+def hamiltonian_step(problem, sweeps, update=None):
+    """Return a step of `sweeps` sweeps, which updates every scale by one `update` if that is given.
 
     Its Gaussian approximation is arbitrary, because the updates must be exact however poor it is.
     """
     kind, size = GroupKernel if problem.groups else Kernel, problem.size + problem.effects
     rng = np.random.default_rng(1)
-    curvature = kind(Batch(problem), rng).curvature(np.ones(len(problem.y)), np.ones(size))
-    guide = Guide(curvature, *rng.normal(0, 0.2, (2, size)), lambda h: np.exp(-h[:, :1]))
+    curvature = kind(VectorisedModel(problem), rng).curvature(
+        np.ones(len(problem.y)), np.ones(size)
+    )
+    approximation = GaussianApproximation(
+        curvature, *rng.normal(0, 0.2, (2, size)), lambda h: np.exp(-h[:, :1])
+    )
 
     def step(problem, theta, h, rng):
-        kernel = kind(Batch(problem), rng)
-        kernel.guide = guide
-        if way is not None:
-            moves = [(i, HELD if i < 2 and way == SCALED else way) for i in kernel.batch.free]
-            kernel.moves = [(i, w) for i, w in moves if w != HELD or i not in kernel.summed]
+        kernel = kind(VectorisedModel(problem), rng)
+        kernel.approximation = approximation
+        if update is not None:
+            moves = [
+                (i, CENTRED if i < 2 and update == NON_CENTRED else update)
+                for i in kernel.model.free
+            ]
+            kernel.moves = [
+                (i, w) for i, w in moves if w != CENTRED or i not in kernel.marginalised
+            ]
         state = State(theta[None], h[None], np.ones((1, size)), np.full((3, len(h)), 0.6))
         with np.errstate(all="ignore"):
             for _ in range(sweeps):

@@ -9,8 +9,8 @@ import bayeslm as blm
 from bayeslm.inference import threads
 from bayeslm.inference.parameters import Positive
 from bayeslm.inference.samplers import independence
-from bayeslm.inference.samplers.batch import Batch
 from bayeslm.inference.samplers.rotated import Rotated
+from bayeslm.inference.samplers.vectorised import VectorisedModel
 from tests.cases import (
     GLMS,
     assert_same_moments,
@@ -101,8 +101,10 @@ def test_a_small_skewed_posterior_against_quadrature(family, link, route):
 @FAR_FROM_NORMAL
 def test_quadrature_passes_the_samplers_and_fails_a_planted_bug(route, monkeypatch):
     assert small_scores("poisson", "log", 2000, route).max() < LIMIT
-    right = Batch.log_likelihood
-    monkeypatch.setattr(Batch, "log_likelihood", lambda *arguments: 0.7 * right(*arguments))
+    right = VectorisedModel.log_likelihood
+    monkeypatch.setattr(
+        VectorisedModel, "log_likelihood", lambda *arguments: 0.7 * right(*arguments)
+    )
     assert small_scores("poisson", "log", 2000, route).max() > LIMIT
 
 
@@ -135,7 +137,7 @@ def test_one_event_in_a_rare_group_has_its_long_tail():
 
 def test_proposals_that_turn_out_too_narrow_hand_over(monkeypatch):
     def narrow(self):
-        self.root = self.root / 3
+        self.scale_matrix = self.scale_matrix / 3
         return 0.99
 
     monkeypatch.setattr(independence.Independence, "_tune", narrow)

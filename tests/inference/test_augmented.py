@@ -31,7 +31,7 @@ def binomial_problem(shape, **keywords):
     ],
     ids=["tall", "wide", "slab"],
 )
-def test_the_joint_law_is_kept(shape, keywords, monkeypatch):
+def test_the_joint_distribution_is_kept(shape, keywords, monkeypatch):
     monkeypatch.setattr(gibbs_layout, "plan", lambda model: (2, 2))
     assert joint_scores(binomial_problem(shape, **keywords), augmented_step, 6000).max() < LIMIT
 

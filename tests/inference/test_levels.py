@@ -1,4 +1,4 @@
-"""Factors of many levels in other families: sparse products, and the tails of lopsided levels."""
+"""Factors of many levels in other families: sparse products, and the tails of separated levels."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from scipy import special
 
 import bayeslm as blm
 from bayeslm.inference.samplers import augmented, hamiltonian_kernel, levels
-from bayeslm.inference.samplers.product import Product
+from bayeslm.inference.samplers.design_operator import DesignOperator
 from benchmarks.inputs import table
 from tests.cases import z_score
 
@@ -22,18 +22,18 @@ def test_sparse_products_are_the_dense_ones(formula, rows):
     data = table(3000, 2, "poisson", levels=120, groups=5)
     problem = blm.Model(formula, data, family="poisson").declaration.problem
     X = np.hstack([problem.matrix(rows), *(g.matrix(rows).toarray() for g in problem.groups)])
-    product, rng = Product(problem, rows, np.float64), np.random.default_rng(0)
-    assert len(product.thin) > 100
+    design, rng = DesignOperator(problem, rows, np.float64), np.random.default_rng(0)
+    assert len(design.sparse_columns) > 100
     theta, score = rng.normal(size=(3, X.shape[1])), rng.normal(size=(3, len(X)))
-    np.testing.assert_allclose(product.times(theta), theta @ X.T, atol=1e-11)
-    np.testing.assert_allclose(product.back(score), score @ X, atol=1e-11)
+    np.testing.assert_allclose(design.times(theta), theta @ X.T, atol=1e-11)
+    np.testing.assert_allclose(design.transpose_times(score), score @ X, atol=1e-11)
 
 
 COUNTS = {"a": (12, 9), "b": (0, 5), "c": (4, 0)}
 """Each level's events and other rows."""
 
 
-def lopsided(**keywords):
+def separated(**keywords):
     rows = [(g, y) for g, counts in COUNTS.items() for y in np.repeat([1, 0], counts)]
     data = pd.DataFrame(rows, columns=["g", "y"])
     keywords = {"prior": blm.Horseshoe(scale=0.7), **keywords}
@@ -42,7 +42,7 @@ def lopsided(**keywords):
 
 def test_which_levels_get_steps_of_their_own():
     def places(**keywords):
-        found = levels.lopsided_levels(lopsided(**keywords).declaration.problem)
+        found = levels.separated_levels(separated(**keywords).declaration.problem)
         return [each.places.tolist() for each in found]
 
     assert places() == places(intercept=blm.Normal(scale=3)) == [[0, 1]]
@@ -55,13 +55,13 @@ def test_which_levels_get_steps_of_their_own():
 def test_columns_that_share_rows_move_in_turn():
     data = {"u": [1, 1, 0, 0, 0, 0], "v": [0, 1, 1, 0, 0, 0], "y": [0, 0, 0, 1, 0, 2]}
     model = blm.Model("y ~ u + v", data, family="poisson", prior=blm.StudentT(3, scale=1))
-    found = levels.lopsided_levels(model.declaration.problem)
+    found = levels.separated_levels(model.declaration.problem)
     assert [each.places.tolist() for each in found] == [[0], [1]]
 
 
 def tail_scores(route, draws):
     """Given the intercept the levels are independent, so each needs a double integral."""
-    fit = lopsided().sample(draws, seed=1, sampler=route)
+    fit = separated().sample(draws, seed=1, sampler=route)
     assert fit.sampler.name == route
 
     def likelihood(level, eta):
@@ -95,8 +95,8 @@ def test_the_tails_match_quadrature(route):
 @pytest.mark.parametrize("route", ["hmc", "augmented"])
 def test_a_step_that_leaves_the_intercept_behind_fails(route, monkeypatch):
     def planted(problem):
-        return [replace(each, origin=0 * each.origin) for each in levels.lopsided_levels(problem)]
+        return [replace(each, origin=0 * each.origin) for each in levels.separated_levels(problem)]
 
     for module in (augmented, hamiltonian_kernel):
-        monkeypatch.setattr(module, "lopsided_levels", planted)
+        monkeypatch.setattr(module, "separated_levels", planted)
     assert tail_scores(route, 8000)[0].max() > LIMIT

@@ -1,4 +1,4 @@
-"""Each way of moving a scale, and group effects in every family, against the joint test."""
+"""Each update of a scale, and group effects in every family, against the joint test."""
 
 import numpy as np
 import pandas as pd
@@ -7,10 +7,10 @@ from scipy import linalg
 
 import bayeslm as blm
 from bayeslm.inference.samplers import hamiltonian
-from bayeslm.inference.samplers.hamiltonian_kernel import GUIDED, HELD, SCALED
+from bayeslm.inference.samplers.hamiltonian_kernel import CENTRED, NON_CENTRED, TRANSPORT
 from bayeslm.inference.samplers.metric import Mass
 from bayeslm.inference.samplers.rotated import Rotated
-from bayeslm.inference.samplers.strands import Strands
+from bayeslm.inference.samplers.short_chains import ShortChains
 from benchmarks.inputs import SHAPES, table
 from tests.cases import assert_same_moments, generalised, reference
 from tests.joint import LIMIT, hamiltonian_step, joint_scores, problem_of
@@ -33,23 +33,25 @@ def grouped(family, prior):
     return problem_of(model, 0.5)
 
 
-def scale_scores(problem, way, replications=3000):
-    return joint_scores(problem, hamiltonian_step(problem, 1, way), replications)
+def scale_scores(problem, update, replications=3000):
+    return joint_scores(problem, hamiltonian_step(problem, 1, update), replications)
 
 
 @pytest.mark.proof
-@pytest.mark.parametrize("way", [HELD, SCALED, GUIDED], ids=["held", "scaled", "guided"])
+@pytest.mark.parametrize(
+    "update", [CENTRED, NON_CENTRED, TRANSPORT], ids=["centred", "non-centred", "transport"]
+)
 @pytest.mark.parametrize(
     ("family", "prior"), [("poisson", blm.Normal()), ("gamma", blm.Laplace())], ids=repr
 )
-def test_the_joint_test(family, prior, way):
-    assert scale_scores(grouped(family, prior), way).max() < LIMIT
+def test_the_joint_test(family, prior, update):
+    assert scale_scores(grouped(family, prior), update).max() < LIMIT
 
 
 @pytest.mark.proof
-def test_the_joint_test_fails_a_guided_move_without_its_jacobian(monkeypatch):
-    monkeypatch.setattr(Mass, "log_size", 0.0)
-    assert scale_scores(grouped("poisson", blm.Normal()), GUIDED, 1000).max() > LIMIT
+def test_the_joint_test_fails_a_transport_update_without_its_jacobian(monkeypatch):
+    monkeypatch.setattr(Mass, "log_determinant", 0.0)
+    assert scale_scores(grouped("poisson", blm.Normal()), TRANSPORT, 1000).max() > LIMIT
 
 
 @pytest.mark.proof
@@ -131,27 +133,32 @@ def test_student_t_slopes_compile_without_complaint(caplog):
     assert "Rewrite failure" not in caplog.text
 
 
-def test_a_chain_is_its_own_strands_end_to_end():
-    strands, sweeps = Strands(4, 0.01, False), iter(range(1000))
-    assert strands.each > 1
+def test_a_chain_is_its_own_short_chains_end_to_end():
+    short_chains, sweeps = ShortChains(4, 0.01, False), iter(range(1000))
+    assert short_chains.per_superchain > 1
 
     def sweep():
-        return np.column_stack([np.arange(strands.rows), np.full(strands.rows, next(sweeps))]), h
+        return np.column_stack(
+            [np.arange(short_chains.total), np.full(short_chains.total, next(sweeps))]
+        ), h
 
-    h = np.zeros((strands.rows, 1))
+    h = np.zeros((short_chains.total, 1))
     for length in (3, 5):
-        found, _ = strands.draws(length * strands.each, sweep, lambda *_: None)
-        assert found[..., 0].ravel().tolist() == np.repeat(np.arange(strands.rows), length).tolist()
-        assert found[..., 1].ravel().tolist() == list(range(length)) * strands.rows
+        found, _ = short_chains.draws(length * short_chains.per_superchain, sweep, lambda *_: None)
+        assert (
+            found[..., 0].ravel().tolist()
+            == np.repeat(np.arange(short_chains.total), length).tolist()
+        )
+        assert found[..., 1].ravel().tolist() == list(range(length)) * short_chains.total
 
 
-def test_strands_that_never_meet_fail_the_diagnostics():
+def test_short_chains_that_never_meet_fail_the_diagnostics():
     """Two equal modes far apart, as when a prior's tail and the data disagree."""
     from bayeslm.inference.diagnostics import diagnose
 
-    strands, rng = Strands(4, 1e-3, True), np.random.default_rng(0)
-    modes = 6.0 * (np.arange(strands.rows)[:, None] % 2)
-    found, _ = strands.draws(4000, lambda: (rng.normal(modes), modes), lambda *_: None)
+    short_chains, rng = ShortChains(4, 1e-3, True), np.random.default_rng(0)
+    modes = 6.0 * (np.arange(short_chains.total)[:, None] % 2)
+    found, _ = short_chains.draws(4000, lambda: (rng.normal(modes), modes), lambda *_: None)
     assert diagnose(np.moveaxis(found, 2, 0)).failing.all()
 
 

@@ -8,7 +8,7 @@ from scipy import stats
 
 import bayeslm as blm
 from bayeslm.inference.newton import climb
-from bayeslm.inference.samplers import batch, mode_jumps
+from bayeslm.inference.samplers import mode_jumps, vectorised
 from tests.cases import quadrature_scores, synthetic, z_score
 
 
@@ -89,7 +89,7 @@ def test_a_jump_without_its_jacobian_is_caught(monkeypatch):
 
 
 def test_a_fit_whose_mode_is_far_outside_its_draws_fails(monkeypatch):
-    monkeypatch.setattr(batch, "local_modes", lambda problem, tolerance: [climb(problem)])
+    monkeypatch.setattr(vectorised, "local_modes", lambda problem, tolerance: [climb(problem)])
     model = blm.Model.from_arrays(*leveraged(400, 1, 32, 0), family="student_t")
     with warnings.catch_warnings(action="ignore"):  # A short run may also be too short.
         verdict = model.sample(300, seed=1).diagnose().verdict

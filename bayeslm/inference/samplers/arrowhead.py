@@ -1,8 +1,10 @@
-"""A Gaussian model with group effects, with every coefficient integrated out.
+"""The marginal likelihood of a Gaussian model with group effects, and exact draws of the effects.
 
-The effects of the factor with the most groups are independent given the rest, so they are
-eliminated group by group. What remains is dense: the other factors' effects, then θ. Cost and
-memory are linear in the rows and in that factor's groups.
+The effects of the main factor, the one that has the most, are independent between groups given
+everything else. The posterior precision matrix is therefore block diagonal with a dense border,
+like an arrowhead. The blocks are eliminated group by group, which leaves a dense Schur complement
+in the other factors' effects and θ. Cost and memory are linear in the rows and in the main factor's
+groups.
 """
 
 from dataclasses import dataclass
@@ -26,7 +28,7 @@ class Factored:
     log_marginal: np.ndarray
     upper: np.ndarray
     loadings: np.ndarray
-    """T·root/σ of each group."""
+    """T·L/σ for each main group, where L is the Cholesky factor of its Σ."""
 
     def where(self, chosen: np.ndarray, other: Factored) -> Factored:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
@@ -49,9 +51,10 @@ def _whiten(covariance: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def _start(problem: Problem) -> np.ndarray:
-    """What θ is measured from, so that the Gram matrix holds no large signal.
+    """Return the point that θ is measured from, so that the Gram matrix holds no large signal.
 
-    It is least squares, with a faint ridge: a start very far out in the prior would be as harmful.
+    It is least squares with a faint ridge, because a point far out in the prior would lose as many
+    digits.
     """
     ridge, factor = np.zeros(problem.size), problem.factor
     faint = 1e-3 * factor.y_sd * np.sqrt(factor.n / problem.n)
@@ -64,7 +67,12 @@ def _start(problem: Problem) -> np.ndarray:
 
 
 class Arrowhead:
-    """Within each main group Z = Q·T. `between` is Qᵀ·D, and `within` the Gram of what Q leaves."""
+    """The parts of the elimination that do not depend on the scales.
+
+    Within each main group the design of its effects is Z = Q·T, with Q orthonormal. D holds the
+    other effects' columns, X and y. `between` is Qᵀ·D, and `within` is the Gram matrix of what Q
+    leaves of D.
+    """
 
     def __init__(self, problem: Problem):
         self.problem, groups = problem, problem.groups
@@ -74,8 +82,9 @@ class Arrowhead:
         self.spans = spans(groups[i].count * groups[i].width for i in self.rest)
         self.first = self.spans[-1].stop if self.rest else 0
         self.size = self.first + problem.size
-        root, codes, count = np.sqrt(problem.precisions)[:, None], largest.codes, largest.count
-        values = np.hstack([groups[i].values for i in self.main]) * root
+        codes, count = largest.codes, largest.count
+        sqrt_weights = np.sqrt(problem.precisions)[:, None]
+        values = np.hstack([groups[i].values for i in self.main]) * sqrt_weights
         width = values.shape[1]
         if self.size > MOST_DENSE or count * width * self.size > MOST_VALUES:
             raise BayeslmError(
@@ -100,7 +109,7 @@ class Arrowhead:
             *(groups[i].matrix() for i in self.rest),
             sparse.csr_array(np.column_stack([X, y])),
         ]
-        D = sparse.csr_array(sparse.hstack(parts).multiply(root))
+        D = sparse.csr_array(sparse.hstack(parts).multiply(sqrt_weights))
         between = (Q.T @ D).toarray()
         self.within, step = np.zeros((self.size + 1,) * 2), 1 + 2_000_000 // (self.size + 1)
         for start in range(0, len(y), step):
@@ -108,19 +117,21 @@ class Arrowhead:
             self.within += left.T @ left
         self.between = between.reshape(count, width, -1)
 
-    def _main_root(self, roots: list[np.ndarray]) -> np.ndarray:
+    def _main_cholesky(self, choleskys: list[np.ndarray]) -> np.ndarray:
         width = self.T.shape[1]
-        whole = np.zeros((len(roots[0]), width, width))
-        for i, span in zip(self.main, spans(roots[i].shape[1] for i in self.main), strict=True):
-            whole[:, span, span] = roots[i]
+        whole = np.zeros((len(choleskys[0]), width, width))
+        for i, span in zip(self.main, spans(choleskys[i].shape[1] for i in self.main), strict=True):
+            whole[:, span, span] = choleskys[i]
         return whole
 
-    def factor(self, sigma: np.ndarray, precision: np.ndarray, roots: list[np.ndarray]) -> Factored:
-        """Given σ, θ's prior precisions and each Σ's root, all with a row for each chain."""
+    def factor(
+        self, sigma: np.ndarray, precision: np.ndarray, choleskys: list[np.ndarray]
+    ) -> Factored:
+        """Factorise given σ, θ's prior precisions and each Σ's Cholesky factor, for each chain."""
         problem, size, chains = self.problem, self.size, len(sigma)
-        root = self._main_root(roots) / sigma[:, None, None]
-        loadings = (self.T.reshape(-1, root.shape[1]) @ root).reshape(chains, *self.T.shape)
-        outer = np.eye(root.shape[1]) + sum(
+        cholesky = self._main_cholesky(choleskys) / sigma[:, None, None]
+        loadings = (self.T.reshape(-1, cholesky.shape[1]) @ cholesky).reshape(chains, *self.T.shape)
+        outer = np.eye(cholesky.shape[1]) + sum(
             c[..., None] * c[..., None, :] for c in np.moveaxis(loadings, -1, 0)
         )
         whitened, pivots = _whiten(outer, self.between)
@@ -129,7 +140,7 @@ class Arrowhead:
         total = -problem.n * np.log(sigma) - np.log(pivots).sum(axis=(1, 2))
 
         for i, span in zip(self.rest, self.spans, strict=True):
-            inverse, width = np.linalg.inv(roots[i]), roots[i].shape[1]
+            inverse, width = np.linalg.inv(choleskys[i]), choleskys[i].shape[1]
             block = np.swapaxes(inverse, 1, 2) @ inverse
             places = np.arange(span.start, span.stop).reshape(-1, width)
             gram[:, places[:, :, None], places[:, None, :]] += block[:, None]
@@ -152,7 +163,7 @@ class Arrowhead:
         self,
         factored: Factored,
         sigma: np.ndarray,
-        roots: list[np.ndarray],
+        choleskys: list[np.ndarray],
         rng: np.random.Generator,
     ) -> tuple[np.ndarray, np.ndarray]:
         """θ and all the group effects, given the scales that `factored` was made for."""
@@ -165,7 +176,7 @@ class Arrowhead:
             ]
         )
         between = self.between.reshape(-1, self.size + 1)
-        gap = ((between[:, -1] - dense @ between[:, :-1].T) / sigma[:, None]).reshape(
+        residual = ((between[:, -1] - dense @ between[:, :-1].T) / sigma[:, None]).reshape(
             loadings.shape[:3]
         )
         # v has precision I + FᵀF, with F the loadings. Whitening I gives that factor's inverse.
@@ -174,11 +185,11 @@ class Arrowhead:
             r[..., None] * r[..., None, :] for r in np.moveaxis(loadings, -2, 0)
         )
         inverse = _whiten(inner, np.eye(width))[0]
-        pull = (inverse * (loadings * gap[..., None]).sum(axis=-2)[..., None, :]).sum(axis=-1)
-        v = (inverse * (pull + rng.standard_normal(pull.shape))[..., None]).sum(axis=-2)
-        main = v @ np.swapaxes(self._main_root(roots), 1, 2)
+        score = (inverse * (loadings * residual[..., None]).sum(axis=-2)[..., None, :]).sum(axis=-1)
+        v = (inverse * (score + rng.standard_normal(score.shape))[..., None]).sum(axis=-2)
+        main = v @ np.swapaxes(self._main_cholesky(choleskys), 1, 2)
 
         effects = {i: dense[:, span] for i, span in zip(self.rest, self.spans, strict=True)}
-        for i, span in zip(self.main, spans(roots[i].shape[1] for i in self.main), strict=True):
+        for i, span in zip(self.main, spans(choleskys[i].shape[1] for i in self.main), strict=True):
             effects[i] = main[:, :, span].reshape(chains, -1)
         return self.start + dense[:, self.first :], np.hstack([effects[i] for i in sorted(effects)])

@@ -1,4 +1,19 @@
-"""The Gibbs sampler for a sparse model whose likelihood is Normal given latent precisions."""
+"""The `augmented` sampler: Pólya-Gamma Gibbs sampling for a logistic model under a horseshoe.
+
+Give each row a latent precision ω with a Pólya-Gamma distribution. Given ω, the logistic likelihood
+is that of a weighted Gaussian regression with σ = 1, and integrating ω out returns the logistic
+likelihood exactly (Polson, Scott and Windle 2013). A sweep has four steps:
+
+1. Draw each ω given the linear predictor.
+2. Make a sweep of `gibbs_kernel` on the weighted regression, with the flat-prior coefficients
+   integrated out, and then draw those.
+3. Propose to multiply the coefficients and their learned scales by one factor, and accept by
+   Metropolis.
+4. Move any separated levels, as `levels` describes.
+
+Steps 3 and 4 use the logistic likelihood itself, with ω integrated out. That is exact because step
+1 draws ω afresh before it is used again.
+"""
 
 from functools import partial
 
@@ -14,7 +29,7 @@ from bayeslm.inference.samplers.chains import run_chains
 from bayeslm.inference.samplers.collapsed import Collapsed
 from bayeslm.inference.samplers.gibbs_kernel import advance
 from bayeslm.inference.samplers.gibbs_layout import empty_state, target_of
-from bayeslm.inference.samplers.levels import lopsided_levels
+from bayeslm.inference.samplers.levels import separated_levels
 from bayeslm.inference.samplers.native import add_scaled, call, dot, entry
 
 _WARM_UP = 200
@@ -79,26 +94,26 @@ class Layout:
         self.At = np.ascontiguousarray((X[:, self.columns] * self.model.size).T)
         self.Ft = np.ascontiguousarray(X[:, problem.flat_columns].T)
         self.fixed = X @ problem.loc + (0.0 if problem.offset is None else problem.offset)
-        self.target = target_of(self.model)._replace(rss=0.0, passes=2, heavy=np.inf)
+        self.target = target_of(self.model)._replace(rss=0.0, passes=2, partial_below=np.inf)
         if len(self.target.gram) or len(X) > 2 * len(self.target.z) + 2:
             # The Gram matrix changes with the precisions, so drawing all of η would cost too much.
-            self.target = self.target._replace(gram=np.zeros((1, 1)), light=np.inf)
+            self.target = self.target._replace(gram=np.zeros((1, 1)), collapse_above=np.inf)
         free = [isinstance(b.scale, Positive) and np.isinf(b.prior.cap) for b in problem.penalised]
-        self.stretched = np.array(free)[self.target.owners]
-        self.stretched_logs = 1.0 * self.model.powers[free].any(axis=0)
-        self.stretched_logs[0] = 0.0
-        self.levels = lopsided_levels(problem)
+        self.rescaled = np.array(free)[self.target.block_of]
+        self.rescaled_logs = 1.0 * self.model.powers[free].any(axis=0)
+        self.rescaled_logs[0] = 0.0
+        self.levels = separated_levels(problem)
 
 
 class Chain:
     """One chain, with its own weighted copy of the columns."""
 
     def __init__(self, layout: Layout, rng: np.random.Generator):
-        self.layout, self.rng, self.stride = layout, rng, 0.3
-        At, z, lengths = (
+        self.layout, self.rng, self.step_size = layout, rng, 0.3
+        At, z, squared_norms = (
             np.empty_like(part) for part in (layout.At, layout.fixed, layout.At[:, 0])
         )
-        self.target = layout.target._replace(At=At, z=z, lengths=lengths)
+        self.target = layout.target._replace(At=At, z=z, squared_norms=squared_norms)
         self.state, self.flat = empty_state(self.target), np.zeros(len(layout.Ft))
         for i, unknown in layout.model.unknowns.items():
             self.state.h[i] = np.log(unknown.landmarks.max()) - rng.uniform(2, 6)
@@ -107,28 +122,31 @@ class Chain:
 
     @property
     def is_sparse(self) -> bool:
-        load = self.state.loads @ self.state.scales**2
-        return bool(np.isfinite(self.target.light) or load < 10 * self.target.leaders)
+        """Whether the chain draws all of η when it must, or can do without that."""
+        ratio = self.state.inactive_variances @ self.state.scales**2
+        return bool(np.isfinite(self.target.collapse_above) or ratio < 10 * self.target.active_size)
 
     def sweep(self, tune: bool) -> np.ndarray:
         """Move on, and return θ and the logs of the learned scales."""
         layout, state, rng = self.layout, self.state, self.rng
-        roots = np.empty(len(self.fit))
-        _draw_roots(layout.draw, layout.latent.counts, layout.fixed + self.fit, rng, roots)
-        z = layout.latent.pull / roots - roots * layout.fixed
-        Q, upper = np.linalg.qr((layout.Ft * roots).T)
+        sqrt_omega = np.empty(len(self.fit))
+        _draw_sqrt_omega(
+            layout.draw, layout.latent.counts, layout.fixed + self.fit, rng, sqrt_omega
+        )
+        z = layout.latent.pull / sqrt_omega - sqrt_omega * layout.fixed
+        Q, upper = np.linalg.qr((layout.Ft * sqrt_omega).T)
         Qt = np.ascontiguousarray(Q.T)
-        _reweigh(layout.At, roots, Qt, self.target.At, self.target.lengths)
+        _reweigh(layout.At, sqrt_omega, Qt, self.target.At, self.target.squared_norms)
         self.target.z[:] = z - Q @ (Qt @ z)
         eta, h = np.empty((1, len(state.eta))), np.empty((1, len(state.h)))
         advance(self.target, state, rng, 1, tune, eta, h)
         self.fit = np.dot(state.eta, layout.At)
         if len(self.flat):
-            noisy = Qt @ (z - roots * self.fit) + rng.standard_normal(len(Qt))
+            noisy = Qt @ (z - sqrt_omega * self.fit) + rng.standard_normal(len(Qt))
             self.flat = lapack.dtrtrs(upper, noisy)[0]
             self.fit += self.flat @ layout.Ft
-        if layout.stretched.any():
-            self._stretch(tune)
+        if layout.rescaled.any():
+            self._rescale(tune)
         theta = layout.problem.loc.copy()
         theta[layout.columns] += state.eta * layout.model.size
         theta[layout.problem.flat_columns] += self.flat
@@ -139,43 +157,45 @@ class Chain:
     def _move_levels(self, theta: np.ndarray) -> None:
         layout, state = self.layout, self.state
         h, psi = np.r_[0.0, 0.0, state.h[1:]], np.zeros(len(theta))
-        psi[layout.columns] = state.uncapped
+        psi[layout.columns] = state.raw_psi
         for levels in layout.levels:
             levels.move(theta[None], psi[None], h[None], self.rng)
-        state.uncapped[:], gap = psi[layout.columns], theta - layout.problem.loc
-        state.eta[:] = gap[layout.columns] / layout.model.size
-        self.flat = gap[layout.problem.flat_columns]
+        state.raw_psi[:], distance = psi[layout.columns], theta - layout.problem.loc
+        state.eta[:] = distance[layout.columns] / layout.model.size
+        self.flat = distance[layout.problem.flat_columns]
         self.fit = np.dot(state.eta, layout.At) + self.flat @ layout.Ft
 
-    def _stretch(self, tune: bool) -> None:
-        """Scale the coefficients and their learned scales together, by the true likelihood.
+    def _rescale(self, tune: bool) -> None:
+        """Multiply the coefficients and their learned scales by one factor, by a Metropolis step.
 
-        Near separation the precisions hold that direction far more tightly than the data do.
+        Near separation, ω constrains that direction far more tightly than the data do. The Jacobian
+        cancels against the prior for every coefficient but the flat ones.
         """
         layout, state, problem = self.layout, self.state, self.layout.problem
-        held = ~layout.stretched
-        still = np.dot(state.eta[held], layout.At[held])
-        moving, jump = self.fit - still, self.rng.standard_normal()
-        logs = np.array([0.0, self.stride * (np.sign(jump) + 0.3 * jump)])
-        given = Given(layout.fixed + still + np.exp(logs)[:, None] * moving, 1.0, 1.0)
+        unscaled = ~layout.rescaled
+        unscaled_fit = np.dot(state.eta[unscaled], layout.At[unscaled])
+        scaled_fit, jump = self.fit - unscaled_fit, self.rng.standard_normal()
+        logs = np.array([0.0, self.step_size * (np.sign(jump) + 0.3 * jump)])
+        given = Given(layout.fixed + unscaled_fit + np.exp(logs)[:, None] * scaled_fit, 1.0, 1.0)
         given = given._replace(trials=problem.trials_or_one)
-        height = problem.family.total(problem.y, problem.row_weights, given) + len(self.flat) * logs
+        log_density = problem.family.total(problem.y, problem.row_weights, given)
+        log_density += len(self.flat) * logs
         for i, unknown in layout.model.unknowns.items():
-            height += unknown.log_density_of_log(state.h[i] + layout.stretched_logs[i] * logs)
-        accepted = height[0] - height[1] < self.rng.standard_exponential()
+            log_density += unknown.log_density_of_log(state.h[i] + layout.rescaled_logs[i] * logs)
+        accepted = log_density[0] - log_density[1] < self.rng.standard_exponential()
         if accepted:
-            state.eta[layout.stretched] *= (factor := np.exp(logs[1]))
-            state.h[:] += layout.stretched_logs * logs[1]
-            self.flat, self.fit = factor * self.flat, still + factor * moving
+            state.eta[layout.rescaled] *= (factor := np.exp(logs[1]))
+            state.h[:] += layout.rescaled_logs * logs[1]
+            self.flat, self.fit = factor * self.flat, unscaled_fit + factor * scaled_fit
         if tune:
-            self.stride *= np.exp(0.15 * (accepted - 0.35))
+            self.step_size *= np.exp(0.15 * (accepted - 0.35))
 
 
 @entry
-def _draw_roots(
+def _draw_sqrt_omega(
     draw: int, counts: np.ndarray, eta: np.ndarray, rng: np.random.Generator, out: np.ndarray
 ) -> None:
-    """The root of each row's latent precision."""
+    """Draw each row's latent precision ω, and set `out` to its square root."""
     for i, count in enumerate(counts):
         total = 0.0
         for _ in range(count):
@@ -185,13 +205,17 @@ def _draw_roots(
 
 @entry
 def _reweigh(
-    At: np.ndarray, roots: np.ndarray, Qt: np.ndarray, out: np.ndarray, lengths: np.ndarray
+    At: np.ndarray,
+    sqrt_omega: np.ndarray,
+    Qt: np.ndarray,
+    out: np.ndarray,
+    squared_norms: np.ndarray,
 ) -> None:
-    """Weight each column by `roots`, and take out its part along the orthonormal rows of `Qt`."""
+    """Weight each column by √ω, and take out its part along the orthonormal rows of `Qt`."""
     for j in range(len(At)):
         column = out[j]
-        for i in range(len(roots)):
-            column[i] = At[j, i] * roots[i]
+        for i in range(len(sqrt_omega)):
+            column[i] = At[j, i] * sqrt_omega[i]
         for k in range(len(Qt)):
             add_scaled(column, -dot(Qt[k], column), Qt[k])
-        lengths[j] = dot(column, column)
+        squared_norms[j] = dot(column, column)

@@ -1,4 +1,18 @@
-"""Independent draws from a Gaussian model whose priors are Normal, with no Markov chain."""
+"""The `direct` sampler: independent draws from a Gaussian model whose priors are Normal.
+
+In the notation of `Collapsed`, z ~ N(Aη, σ²I) and η ~ N(0, t²I). Take the singular value
+decomposition A = U·diag(d)·Vᵀ. With η integrated out, the entries of u = Uᵀz are independent, and
+uᵢ ~ N(0, σ² + t²dᵢ²). That gives the marginal posterior of σ and t in closed form, up to a
+constant. A draw has two steps:
+
+1. Draw whichever of log σ and log t are unknown from that marginal, by rejection sampling under the
+   envelope that `envelope` builds from secants (Gilks 1992).
+2. Draw η given them. The entries of Vᵀη are independent Normals, with the means and variances of
+   ridge regression.
+
+A draw from a marginal followed by one from the conditional is a draw from the joint posterior, so
+there is no Markov chain and no warm-up.
+"""
 
 from typing import Any
 
@@ -11,10 +25,7 @@ from bayeslm.inference.samplers.envelope import draw_by_rejection, envelope_of
 
 
 class Direct:
-    """With A = U·diag(d)·Vᵀ and η ~ N(0, t²I), each uᵢ = (Uᵀz)ᵢ is N(0, σ² + t²dᵢ²).
-
-    That is a known marginal density for σ and a learned scale. Given them, η is Normal.
-    """
+    """The decomposition of A, and the envelope of the scales' marginal posterior."""
 
     name = "direct"
     reason = (
@@ -70,9 +81,9 @@ class Direct:
         h = np.column_stack([np.broadcast_to(entry, count) for entry in self._fill(free)])
         sigma, scale = np.exp(h[:, :1]), np.exp(self._log_scale(h.T))[:, None]
 
-        gain = scale / np.sqrt(sigma**2 + (scale * self.d) ** 2)
-        noise = rng.standard_normal(gain.shape)
-        rotated = gain * (gain * self.d * self.u + sigma * noise)
+        ratio = scale / np.sqrt(sigma**2 + (scale * self.d) ** 2)
+        noise = rng.standard_normal(ratio.shape)
+        rotated = ratio * (ratio * self.d * self.u + sigma * noise)
         rank, p = self.Vt.shape
         if rank < p:  # Directions that the data do not see keep their prior.
             eta = scale * rng.standard_normal((count, p))
@@ -83,9 +94,10 @@ class Direct:
         return self.model.draws(eta.reshape(*shape, p), h.reshape(*shape, -1), rng)
 
     def _fill(self, free: Any) -> list[Any]:
-        """All of h, given whichever of log σ and log t are unknown.
+        """Return all of h, given whichever of log σ and log t are unknown.
 
-        The data speak of t, so a grid in t follows the density where one in t/σ would cross it.
+        The data inform t itself, so a grid in t lines up with the density where one in t/σ would
+        cut across it.
         """
         fixed = [] if 0 in self.model.unknowns else [np.log(self.model.sigma_range[0])]
         log_sigma, *log_t = fixed + list(free)

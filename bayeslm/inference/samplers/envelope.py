@@ -1,4 +1,13 @@
-"""Independent draws from a density in one or two dimensions, by rejection under a step function."""
+"""Independent draws from a density in one or two dimensions, by rejection under a step function.
+
+The density is evaluated on a grid. Where its log is concave, the secants through neighbouring knots
+bound it from above within a cell (Gilks 1992). The grid is refined until few proposals would be
+rejected.
+
+Rejection sampling is exact if the envelope lies above the density. Concavity is not proven for
+every cell, so each proposal is checked: one above the envelope raises it, and all the draws so far
+are discarded.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +22,7 @@ _MOST_KNOTS = 800
 
 @dataclass(frozen=True)
 class Envelope:
-    """A step function above a log density: `upper` holds its height in each cell of `knots`."""
+    """A step function above a log density: `upper` holds its value in each cell of `knots`."""
 
     log_density: LogDensity
     knots: list[np.ndarray]
@@ -21,10 +30,7 @@ class Envelope:
 
 
 def envelope_of(log_density: LogDensity, knots: list[np.ndarray]) -> Envelope | None:
-    """Split the intervals of `knots` until the envelope is tight; None if it will not become so.
-
-    The heights come from secants, which bound a locally concave log density (Gilks 1992).
-    """
+    """Split the intervals of `knots` until the envelope is tight. Return None if it will not be."""
     while max(map(len, knots)) < _MOST_KNOTS:
         values = log_density(*np.ix_(*knots))
         upper = lower = values

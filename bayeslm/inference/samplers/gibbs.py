@@ -1,4 +1,19 @@
-"""The Gibbs sampler for a Gaussian model whose priors are scale mixtures of Normals."""
+"""The `gibbs` sampler, for a Gaussian model whose priors are scale mixtures of Normals.
+
+The Laplace, Student t and horseshoe priors are each Normal given a local variance ψⱼ for every
+coefficient. Given ψ the model is a ridge regression, as in the Bayesian lasso of Park and Casella
+(2008). With the coefficients η and the log scales h of `Collapsed`, a sweep has three steps:
+
+1. Draw ψ given η and h.
+2. Update h by slice sampling, first given η, and then with η integrated out.
+3. Draw all of η from its Normal conditional. Wide data use the method of Bhattacharya et al.
+   (2016), whose factorisation is in the dimension of the rows.
+
+Each step leaves a conditional distribution of the posterior invariant. The collapsed update of h
+and step 3 are together one update of the block (h, η) given ψ (Rajaratnam et al. 2019). The slice
+widths adapt only in the warm-up. `gibbs_kernel` holds the sweep, and the cheaper steps that large
+or sparse models add to it.
+"""
 
 from copy import deepcopy
 from functools import partial
@@ -93,12 +108,14 @@ class Gibbs:
         self._advance(len(self.states), _WARM_UP, True, progress)
 
     def _log_mass(self, eta: np.ndarray, h: np.ndarray) -> float:
-        """Roughly the log mass of the mode that these draws lie in: its height plus its volume."""
+        """Estimate the log mass of the mode that these draws lie in: log density + log volume."""
         model, sigma = self.model, np.exp(h[:, 0])
         theta = model.theta(eta, sigma, np.zeros((len(h), len(model.flat_upper))))
-        height = -model.dof * h[:, 0] - model.problem.rss(theta) / (2 * sigma**2)
-        height += model.problem.log_prior(theta, sigma, np.exp(h[:, 1:].T))
-        height += sum(unknown.log_density_of_log(h[:, i]) for i, unknown in model.unknowns.items())
-        scales = np.exp(model.powers @ h.mean(axis=0))[self.target.owners]
+        log_density = -model.dof * h[:, 0] - model.problem.rss(theta) / (2 * sigma**2)
+        log_density += model.problem.log_prior(theta, sigma, np.exp(h[:, 1:].T))
+        log_density += sum(
+            unknown.log_density_of_log(h[:, i]) for i, unknown in model.unknowns.items()
+        )
+        scales = np.exp(model.powers @ h.mean(axis=0))[self.target.block_of]
         signal = linalg.svdvals(model.A * scales) / sigma.mean()
-        return float(height.mean() + np.log(scales).sum() - 0.5 * np.log1p(signal**2).sum())
+        return float(log_density.mean() + np.log(scales).sum() - 0.5 * np.log1p(signal**2).sum())

@@ -1,37 +1,37 @@
-"""The Hamiltonian kernel with group effects, which follow θ in each point."""
+"""The `hmc` kernel for a model with group effects, which follow the coefficients in θ."""
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from bayeslm.inference.grouping import spans
-from bayeslm.inference.samplers.batch import Batch
 from bayeslm.inference.samplers.hamiltonian_kernel import Kernel, State
+from bayeslm.inference.samplers.vectorised import VectorisedModel
 
 
 class GroupKernel(Kernel):
-    """Each group's effects are u ~ N(0, Σ), with Σ = root·rootᵀ."""
+    """Adds the prior u ~ N(0, Σ) of each group's effects to the kernel's densities and maps."""
 
-    def __init__(self, batch: Batch, rng: np.random.Generator):
-        super().__init__(batch, rng)
+    def __init__(self, model: VectorisedModel, rng: np.random.Generator):
+        super().__init__(model, rng)
         sizes = [self.problem.size, *(group.count * group.width for group in self.problem.groups)]
         self.spans, self.loc = spans(sizes)[1:], np.r_[self.loc, np.zeros(sum(sizes[1:]))]
 
     def _terms(self, h: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-        """Each term's place in a point, its root, and the inverse of that."""
-        for span, root in zip(self.spans, self.batch.roots(h), strict=True):
-            yield span, root, _inverse(root)
+        """Yield each term's place in θ, the Cholesky factor of its Σ, and that factor's inverse."""
+        for span, cholesky in zip(self.spans, self.model.cholesky_factors(h), strict=True):
+            yield span, cholesky, _inverse(cholesky)
 
     def precision(self, state: State, h: np.ndarray) -> np.ndarray:
         """For the effects, the diagonal of Σ⁻¹."""
         precision = super().precision(state, h)
-        for span, root, inverse in self._terms(h):
-            count = (span.stop - span.start) // root.shape[1]
+        for span, cholesky, inverse in self._terms(h):
+            count = (span.stop - span.start) // cholesky.shape[1]
             precision[:, span] = np.tile(np.sum(inverse**2, axis=1), count)
         return precision
 
-    def stiffness(self, state: State, h: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        diagonal = super().stiffness(state, h)
+    def precision_operator(self, state: State, h: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        diagonal = super().precision_operator(state, h)
         coupled = [
             (s, inverse.mT @ inverse) for s, _, inverse in self._terms(h) if len(inverse.T) > 1
         ]
@@ -46,26 +46,28 @@ class GroupKernel(Kernel):
 
     def log_prior(self, state: State, theta: np.ndarray, h: np.ndarray) -> np.ndarray:
         total = super().log_prior(state, theta, h)
-        for span, root, inverse in self._terms(h):
+        for span, cholesky, inverse in self._terms(h):
             standard = _each(inverse, theta[:, span])
-            log_size = standard.shape[1] * np.log(np.diagonal(root, 0, 1, 2)).mean(axis=1)
-            total = total - log_size - 0.5 * np.sum(standard**2, axis=1)
+            log_pivots = np.log(np.diagonal(cholesky, 0, 1, 2))
+            log_determinant = standard.shape[1] * log_pivots.mean(axis=1)
+            total = total - log_determinant - 0.5 * np.sum(standard**2, axis=1)
         return total
 
-    def scaled(self, state: State, h: np.ndarray) -> np.ndarray:
-        theta = super().scaled(state, h)
-        for (span, _, inverse), root in zip(self._terms(state.h), self.batch.roots(h), strict=True):
-            theta[:, span] = _each(root @ inverse, state.theta[:, span])
+    def rescaled(self, state: State, h: np.ndarray) -> np.ndarray:
+        theta = super().rescaled(state, h)
+        proposed = self.model.cholesky_factors(h)
+        for (span, _, inverse), cholesky in zip(self._terms(state.h), proposed, strict=True):
+            theta[:, span] = _each(cholesky @ inverse, state.theta[:, span])
         return theta
 
 
-def _inverse(root: np.ndarray) -> np.ndarray:
-    """Of triangular matrices. A singular one, from a wild proposal, gives NaN and is refused."""
-    if root.shape[1] == 1:
-        return 1 / root
-    singular = ~np.all(np.diagonal(root, 0, 1, 2) > 0, axis=1)[:, None, None]
+def _inverse(cholesky: np.ndarray) -> np.ndarray:
+    """Invert triangular matrices. A singular one gives NaN, so that its proposal is rejected."""
+    if cholesky.shape[1] == 1:
+        return 1 / cholesky
+    singular = ~np.all(np.diagonal(cholesky, 0, 1, 2) > 0, axis=1)[:, None, None]
     return np.where(
-        singular, np.nan, np.linalg.inv(np.where(singular, np.eye(root.shape[1]), root))
+        singular, np.nan, np.linalg.inv(np.where(singular, np.eye(cholesky.shape[1]), cholesky))
     )
 
 

@@ -1,7 +1,13 @@
-"""Metropolis steps for the long tails of a factor's levels that have no events, or only events.
+"""Metropolis steps across the long tails that quasi-complete separation gives a factor's levels.
 
-The likelihood of such a level is flat on one side, so its tail is the prior's. Steps that suit the
-bulk would take thousands of sweeps to cross a heavy one, where a few doublings do.
+A level with no events, or only events, has a likelihood that is flat on one side, so its posterior
+has the prior's tail there. Steps that suit the bulk would take thousands of sweeps to cross a heavy
+tail, where a few doublings do. The proposal here multiplies the coefficient's distance d from its
+prior's centre by a log-Normal factor. That is a symmetric random walk in log |d|, so the acceptance
+ratio has the Jacobian |d|.
+
+The local variance ψ is integrated out for these steps and drawn afresh after them, which together
+leave the joint posterior invariant. Which levels get the steps depends on the data alone.
 """
 
 from dataclasses import dataclass
@@ -10,20 +16,20 @@ import numpy as np
 from scipy import sparse
 
 from bayeslm.inference.problem import Problem
-from bayeslm.inference.samplers.batch import Batch
+from bayeslm.inference.samplers.vectorised import VectorisedModel
 
 _STEPS, _MOST_SETS = 2, 8
 
 
 @dataclass(frozen=True)
-class Levels:
-    """One block's columns that share no row, each with its responses at one end of their range.
+class SeparatedLevels:
+    """Separated columns of one block that have no row in common.
 
-    Given the rest they are independent, so each has its own acceptance. A flat intercept goes along
-    with them, to leave the other rows as they are.
+    They are independent given the other parameters, so each is accepted on its own. The columns are
+    centred, so a flat intercept moves with them to leave the other rows' predictions as they are.
     """
 
-    batch: Batch  # of their rows
+    model: VectorisedModel  # of their rows
     block: int  # among the penalised ones
     places: np.ndarray  # in the block
     X: sparse.csr_array
@@ -33,58 +39,62 @@ class Levels:
     def move(
         self, theta: np.ndarray, psi: np.ndarray, h: np.ndarray, rng: np.random.Generator
     ) -> None:
-        """Multiply each one's distance from its prior's centre with ψ summed out, and redraw ψ."""
+        """Update these coefficients and their local variances in place, for a chain in each row."""
         from bayeslm.inference.samplers.native import draw_variances  # Loads numba.
 
-        batch, problem = self.batch, self.batch.problem
-        block, y = problem.penalised[self.block], problem.y[batch.rows]
+        model, problem = self.model, self.model.problem
+        block, y = problem.penalised[self.block], problem.y[model.rows]
         columns, loc = block.columns[self.places], block.loc[self.places]
-        spread = batch.spreads(h)[self.block][..., self.places]
-        start, given = theta[:, columns] - loc, batch.given(batch.eta(theta), h)
+        prior_scale = model.prior_scales(h)[self.block][..., self.places]
+        start, given = theta[:, columns] - loc, model.given(model.eta(theta), h)
 
-        def height(gap: np.ndarray) -> np.ndarray:
-            moved = given._replace(eta=given.eta + (self.X @ (gap - start).T).T)
+        def log_density(distance: np.ndarray) -> np.ndarray:
+            moved = given._replace(eta=given.eta + (self.X @ (distance - start).T).T)
             likelihood = (self.sums @ problem.family.log_likelihood(y, moved).T).T
-            prior = block.prior.log_kernel(gap / spread, block.prior.standard[2])
-            return likelihood + prior + np.log(np.abs(gap))
+            prior = block.prior.log_kernel(distance / prior_scale, block.prior.standard[2])
+            return likelihood + prior + np.log(np.abs(distance))
 
         with np.errstate(all="ignore"):
-            gap, current = start, height(start)
+            distance, current = start, log_density(start)
             for _ in range(_STEPS):
-                proposed = height(tried := gap * np.exp(rng.standard_normal(gap.shape)))
-                accepted = current - proposed < rng.standard_exponential(gap.shape)
-                gap, current = np.where(accepted, tried, gap), np.where(accepted, proposed, current)
-        theta[:, columns] = loc + gap
-        theta[:, 0] += (gap - start) @ self.origin
-        psi[:, columns] = draw_variances(block.prior, gap / spread, rng)
+                tried = distance * np.exp(rng.standard_normal(distance.shape))
+                proposed = log_density(tried)
+                accepted = current - proposed < rng.standard_exponential(distance.shape)
+                distance = np.where(accepted, tried, distance)
+                current = np.where(accepted, proposed, current)
+        theta[:, columns] = loc + distance
+        theta[:, 0] += (distance - start) @ self.origin
+        psi[:, columns] = draw_variances(block.prior, distance / prior_scale, rng)
 
 
-def lopsided_levels(problem: Problem) -> list[Levels]:
-    """Those under heavy-tailed priors, in sets whose columns share no row.
+def separated_levels(problem: Problem) -> list[SeparatedLevels]:
+    """Find the separated levels that have heavy-tailed priors, in sets with no row in common.
 
-    Tails heavier than Cauchy's reach so far that the intercept would be lost in rounding error.
+    Tails heavier than Cauchy's are left out. They reach so far that the intercept would be lost in
+    rounding error.
     """
-    ends = problem.family.saturation(problem.y, problem.trials_or_one)
+    extremes = problem.family.saturation(problem.y, problem.trials_or_one)
     first = int(problem.has_intercept)
     origin = np.zeros(problem.X.shape[1]) if problem.origin is None else problem.origin
     found = []
     for number, block in enumerate(problem.penalised):
-        if not 1 <= block.prior.tail < np.inf or block.columns[0] < first or not ends.any():
+        if not 1 <= block.prior.tail < np.inf or block.columns[0] < first or not extremes.any():
             continue
         sets: list[tuple[list[int], np.ndarray]] = []
         for place, j in enumerate(block.columns - first):
             signs = np.sign(problem.X[:, j])
             rows = signs != 0
-            if 0 < rows.sum() == abs(ends @ signs) and (not origin[j] or 0 in problem.flat_columns):
-                apart = next((s for s in sets if not s[1][rows].any()), None)
-                if apart is None:
-                    sets.append(apart := ([], np.zeros(len(rows), bool)))
-                apart[0].append(place)
-                apart[1][rows] = True
+            separated = 0 < rows.sum() == abs(extremes @ signs)
+            if separated and (not origin[j] or 0 in problem.flat_columns):
+                disjoint = next((s for s in sets if not s[1][rows].any()), None)
+                if disjoint is None:
+                    sets.append(disjoint := ([], np.zeros(len(rows), bool)))
+                disjoint[0].append(place)
+                disjoint[1][rows] = True
         for places, rows in sets[:_MOST_SETS]:
             at = block.columns[places] - first
             X = sparse.csr_array(problem.X[np.ix_(rows, at)])
             sums = sparse.csr_array((X != 0).T * problem.row_weights[rows])
-            batch = Batch(problem, rows=np.flatnonzero(rows))
-            found.append(Levels(batch, number, np.array(places), X, sums, origin[at]))
+            model = VectorisedModel(problem, rows=np.flatnonzero(rows))
+            found.append(SeparatedLevels(model, number, np.array(places), X, sums, origin[at]))
     return found

@@ -1,4 +1,10 @@
-"""The mass matrix of Hamiltonian Monte Carlo: the curvature XᵀWX + D⁻¹, cheaply kept current."""
+"""The mass matrix of `hmc`, and the Gaussian approximation behind its transport updates.
+
+The mass matrix is the posterior's curvature XᵀWX + D⁻¹, where W holds the rows' information and D
+the prior variances. Both change from sweep to sweep. One eigendecomposition at typical values is
+therefore adjusted to each chain, which is far cheaper than a new one. Any positive definite mass
+matrix gives exact draws, so the error of that adjustment costs only speed.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +15,7 @@ from scipy import linalg
 
 from bayeslm.inference.problem import Problem
 
-_STIFFEST, _FLAT = 1e10, 1e7
+_MOST_RATIO, _FLAT_RATIO = 1e10, 1e7
 """How many times the data's precision may exceed a prior's, and is taken to exceed a flat one's."""
 
 
@@ -51,7 +57,7 @@ class Mass:
         return self.power(0.5)(x * self.g)
 
     @property
-    def log_size(self) -> np.ndarray:
+    def log_determinant(self) -> np.ndarray:
         """log det L."""
         return np.log(self.g).sum(axis=1) + 0.5 * np.log1p(self.e).sum(axis=1)
 
@@ -67,21 +73,23 @@ class Curvature:
         self, problem: Problem, weights: np.ndarray, precision: np.ndarray, moving: np.ndarray
     ):
         """Only the `moving` entries of D change."""
-        root = np.sqrt(weights)[:, None]
-        scaled = (problem.matrix() * root).T
+        sqrt_weights = np.sqrt(weights)[:, None]
+        scaled = (problem.matrix() * sqrt_weights).T
         wide = len(scaled) > 1.5 * scaled.shape[1] and not problem.groups
         gram = None if wide else scaled @ scaled.T
         if problem.groups:
-            Z = problem.group_matrix().multiply(root).tocsr()
+            Z = problem.group_matrix().multiply(sqrt_weights).tocsr()
             across = Z.T @ scaled.T
             gram = np.block([[gram, across.T], [across, (Z.T @ Z).toarray()]])
         self.data = np.einsum("ij,ij->i", scaled, scaled) if gram is None else np.diag(gram)
         self.moving, self.gram = moving, gram
-        self.precision = np.maximum(precision, self.data / np.where(precision, _STIFFEST, _FLAT))
+        self.precision = np.maximum(
+            precision, self.data / np.where(precision, _MOST_RATIO, _FLAT_RATIO)
+        )
         sds = self.precision[:, None] ** -0.5
         if gram is None:
-            V, roots, _ = linalg.svd(scaled * sds, full_matrices=False)
-            values = roots**2
+            V, singular_values, _ = linalg.svd(scaled * sds, full_matrices=False)
+            values = singular_values**2
         else:
             values, V = linalg.eigh(gram * sds * sds.T, driver="evd")
         self.values = np.maximum(values, 0)
@@ -92,34 +100,34 @@ class Curvature:
         }
 
     def exact_mass(self, precision: np.ndarray, weight: np.ndarray) -> Mass:
-        """`mass` by a decomposition for each chain, for precisions that vary by orders of size."""
+        """Return `mass` by a new decomposition for each chain, for erratic prior precisions."""
         assert self.gram is not None
         g = np.sqrt(weight * self.data + precision)
         matrix = weight[:, :, None] * self.gram / (g[:, :, None] * g[:, None, :])
         matrix[:, *np.diag_indices(len(self.gram))] = 1.0
         values, V = np.linalg.eigh(np.nan_to_num(matrix))
         bases: Any = dict.fromkeys((np.float32, np.float64), (V, V.mT))
-        return Mass(bases, g, np.maximum(values, 1 / _STIFFEST) - 1)
+        return Mass(bases, g, np.maximum(values, 1 / _MOST_RATIO) - 1)
 
     def mass(self, precision: np.ndarray, weight: np.ndarray) -> Mass:
-        """At each chain's prior precisions, with W multiplied by its `weight`."""
-        stiffening = weight
+        """Return the mass at each chain's prior precisions, with W multiplied by its `weight`."""
+        multiplier = weight
         if self.moving.any():
             change = np.log(self.precision[self.moving] / precision[:, self.moving])
-            stiffening = weight * np.exp(change.mean(axis=1, keepdims=True))
-        g = np.sqrt((weight * self.data + precision) / (1 + stiffening * self.diagonal))
-        return Mass(self.bases, g, stiffening * self.values)
+            multiplier = weight * np.exp(change.mean(axis=1, keepdims=True))
+        g = np.sqrt((weight * self.data + precision) / (1 + multiplier * self.diagonal))
+        return Mass(self.bases, g, multiplier * self.values)
 
 
 @dataclass(frozen=True)
-class Guide:
-    """A Normal stand-in for the likelihood, which says roughly where θ lies given the scales.
+class GaussianApproximation:
+    """A Gaussian approximation of the likelihood, which says roughly where θ lies given h.
 
-    At `centre` its gradient is `slope`. `weight` gives the multiple of that, and of the curvature,
-    which goes with each h.
+    Its log has the gradient `score` at `centre`. The information depends on σ and the shape, so
+    `weight(h)` multiplies both the score and the curvature.
     """
 
     curvature: Curvature
     centre: np.ndarray
-    slope: np.ndarray
+    score: np.ndarray
     weight: Callable[[np.ndarray], np.ndarray]

@@ -20,34 +20,37 @@ class ModeJumps:
     def __init__(self, kernel: Kernel, modes: Sequence[Point]):
         self.kernel, self.free = kernel, modes[0].free
         self.centres = np.array([mode.coordinates for mode in modes])
-        self.roots = np.array([mode.normal_root for mode in modes])
-        self.inverses = np.linalg.inv(self.roots)
-        self.log_volumes = np.linalg.slogdet(self.roots).logabsdet
+        self.factors = np.array([mode.normal_root for mode in modes])
+        self.inverses = np.linalg.inv(self.factors)
+        self.log_volumes = np.linalg.slogdet(self.factors).logabsdet
 
     def move(self, state: State) -> None:
         """Propose one jump for each chain."""
-        rng, batch, size = self.kernel.rng, self.kernel.batch, self.kernel.problem.size
+        rng, size = self.kernel.rng, self.kernel.problem.size
         chains, count = len(state.h), len(self.centres)
         start = rng.integers(count, size=chains)
         end = (start + rng.integers(1, count, size=chains)) % count
         points = np.hstack([state.theta[:, :size], state.h[:, self.free]])
         standard = np.vecmat(points - self.centres[start], self.inverses[start])
         theta, h = state.theta.copy(), state.h.copy()
-        moved = self.centres[end] + np.vecmat(standard, self.roots[end])
+        moved = self.centres[end] + np.vecmat(standard, self.factors[end])
         theta[:, :size], h[:, self.free] = moved[:, :size], moved[:, size:]
 
-        gain = self.log_volumes[end] - self.log_volumes[start]
-        gain += batch.heights(theta, h) + self._log_prior(state, theta, h)
-        gain -= batch.heights(state.theta, state.h) + self._log_prior(state, state.theta, state.h)
-        accepted = -gain < rng.standard_exponential(chains)
+        log_ratio = self.log_volumes[end] - self.log_volumes[start]
+        log_ratio += self._log_density(state, theta, h)
+        log_ratio -= self._log_density(state, state.theta, state.h)
+        accepted = -log_ratio < rng.standard_exponential(chains)
         state.theta[accepted], state.h[accepted] = theta[accepted], h[accepted]
-        state.likelihood = None
+        state.log_likelihood = None
         self.kernel.move_variances(state)
 
+    def _log_density(self, state: State, theta: np.ndarray, h: np.ndarray) -> np.ndarray:
+        return self.kernel.model.log_likelihood_at(theta, h) + self._log_prior(state, theta, h)
+
     def _log_prior(self, state: State, theta: np.ndarray, h: np.ndarray) -> np.ndarray:
-        """With the local variances summed out where possible, since they suit one mode only."""
+        """Integrate the local variances out where possible, since they suit one mode only."""
         kernel, problem = self.kernel, self.kernel.problem
         if any(np.isfinite(block.prior.cap) for block in problem.penalised):
             return kernel.log_prior(state, theta, h)
         prior = problem.log_prior(theta, np.exp(h[:, 0]), np.exp(h[:, 2:].T))
-        return prior + kernel.batch.log_hyperprior(h)
+        return prior + kernel.model.log_hyperprior(h)

@@ -1,4 +1,9 @@
-"""PyMC's NUTS, run by nutpie on the plain model."""
+"""The `nuts` sampler: the No-U-Turn sampler, run by nutpie on the PyMC model.
+
+NUTS is Hamiltonian Monte Carlo (Neal 2011) that extends each trajectory until it turns back, and
+picks a point along it in a way that leaves the posterior invariant. It uses none of the model's
+structure, and none of the other samplers' algebra, so the tests hold them to it.
+"""
 
 import sys
 import warnings
@@ -34,7 +39,7 @@ class Nuts:
         problem = self.problem
         noise = ["sigma"] if isinstance(problem.noise, Positive) else []
         shape = [graph.shape_name(problem)] if isinstance(problem.shape, Positive) else []
-        grouped = ["group_parameters", "group_effects"] * bool(problem.groups)
+        grouped = ["group_parameters", "group_effects"] if problem.groups else []
         scales = graph.scale_names(problem)
         # PyMC draws its own bar, on standard output, where results belong.
         with warnings.catch_warnings(), redirect_stdout(sys.stderr):

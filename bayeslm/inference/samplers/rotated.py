@@ -1,7 +1,10 @@
-"""Wide data under one Normal prior, sampled in the dimension of the rows.
+"""Sample wide data under one Normal prior in the dimension of the rows.
 
-That prior is the same in every direction, so the directions that the data do not see keep it and
-can be drawn exactly afterwards.
+Let X = U·diag(d)·Vᵀ. The likelihood depends on the slopes θ only through a = Vᵀθ, which has at most
+as many entries as there are rows. A Normal prior with one scale is the same in every direction, so
+a has that same prior, and is independent of the rest of θ given the scale. Another sampler
+therefore draws a and the scales. The rest of θ, which the data do not see, is then drawn exactly
+from its prior.
 """
 
 from collections.abc import Callable

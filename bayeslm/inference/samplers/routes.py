@@ -15,13 +15,13 @@ from bayeslm.families.base import Latent
 from bayeslm.inference.point import Point
 from bayeslm.inference.problem import Problem
 from bayeslm.inference.samplers.base import Sampler
-from bayeslm.inference.samplers.batch import Batch
 from bayeslm.inference.samplers.collapsed import Collapsed
 from bayeslm.inference.samplers.direct import Direct
 from bayeslm.inference.samplers.grouped import Grouped
 from bayeslm.inference.samplers.hamiltonian import Hamiltonian
 from bayeslm.inference.samplers.independence import Independence
 from bayeslm.inference.samplers.nuts import Nuts
+from bayeslm.inference.samplers.vectorised import VectorisedModel
 
 _MOST_CELLS_FOR_AUGMENTED = 20_000_000
 """Each of its chains keeps a weighted copy of the design."""
@@ -67,12 +67,12 @@ class Request:
         return problem.family.latent(problem.y, problem.row_weights, problem.trials_or_one)
 
     @cached_property
-    def batch(self) -> Batch:
-        return Batch(self.problem)
+    def vectorised(self) -> VectorisedModel:
+        return VectorisedModel(self.problem)
 
     @cached_property
     def modes(self) -> list[Point]:
-        return self.batch.centres()
+        return self.vectorised.modes()
 
     @cached_property
     def seeds(self) -> dict[str, np.random.SeedSequence]:
@@ -195,10 +195,10 @@ def _prefers_metropolis(request: Request) -> bool:
 
 def _metropolis(request: Request) -> Iterator[Sampler]:
     """Try proposals tuned by a pilot run, and then wider ones for σ and the shape."""
-    common, seeds = (request.batch, request.modes[0], request.chains), request.seeds
+    common, seeds = (request.vectorised, request.modes[0], request.chains), request.seeds
     if (tuned := Independence(*common, seeds["metropolis"])).safe:
         yield tuned
-    if request.batch.free and tuned.close:
+    if request.vectorised.free and tuned.close:
         widened = Independence(*common, seeds["widened"], widening=2.0)
         if widened.safe:
             yield widened
@@ -221,7 +221,7 @@ def _hmc_obstacle(request: Request) -> str | None:
 
 def _hmc(request: Request) -> Iterator[Sampler]:
     seed = request.seed if request.problem.groups else request.seeds["hmc"]
-    yield Hamiltonian(request.batch, request.modes, request.chains, seed)
+    yield Hamiltonian(request.vectorised, request.modes, request.chains, seed)
 
 
 def _nuts(request: Request) -> Iterator[Sampler]:

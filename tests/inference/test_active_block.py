@@ -1,4 +1,4 @@
-"""The Gibbs sampler's passes over single coefficients, and its joint draws of the leaders."""
+"""The Gibbs sampler's passes over single coefficients, and its draws of the active block."""
 
 from dataclasses import dataclass
 
@@ -12,12 +12,12 @@ from tests.cases import assert_same_moments, synthetic
 from tests.inference.test_joint import MIXED, gaussian_scores
 from tests.joint import LIMIT, gibbs_step
 
-ALONE = {"light": np.inf, "heavy": np.inf}
+ALONE = {"collapse_above": np.inf, "partial_below": np.inf}
 """The coefficients are never all drawn at once."""
 
 
-def force(monkeypatch, passes, leaders, **limits):
-    monkeypatch.setattr(gibbs_layout, "plan", lambda model: (passes, leaders))
+def force(monkeypatch, passes, active_size, **limits):
+    monkeypatch.setattr(gibbs_layout, "plan", lambda model: (passes, active_size))
     monkeypatch.setattr(gibbs, "target_of", lambda m: gibbs_layout.target_of(m)._replace(**limits))
 
 
@@ -32,7 +32,7 @@ def force(monkeypatch, passes, leaders, **limits):
     ],
     ids=["mixed", "horseshoe", "mixed, alone", "slab, alone"],
 )
-def test_the_joint_law_is_kept(shape, limits, priors, monkeypatch):
+def test_the_joint_distribution_is_kept(shape, limits, priors, monkeypatch):
     force(monkeypatch, 2, 2, **limits)
     assert gaussian_scores(gibbs_step, shape, 6000, **priors).max() < LIMIT
 
@@ -54,7 +54,7 @@ def test_proposals_from_another_prior_fail(monkeypatch):
 
 @pytest.mark.proof
 @pytest.mark.parametrize("slab", [None, 2])
-def test_a_sparse_posterior_is_the_same_with_and_without_leaders(slab, monkeypatch):
+def test_a_sparse_posterior_is_the_same_with_and_without_an_active_block(slab, monkeypatch):
     X, y = synthetic(40, 70)
     model = blm.Model.from_arrays(X, y, prior=blm.Horseshoe(slab=slab))
     fit = model.sample(4000, seed=1)
@@ -62,15 +62,15 @@ def test_a_sparse_posterior_is_the_same_with_and_without_leaders(slab, monkeypat
     assert_same_moments(fit, model.sample(16_000, seed=2))
 
 
-def test_the_leaders_are_the_coefficients_of_greatest_load():
+def test_the_active_block_has_the_coefficients_of_greatest_variance_ratio():
     model = blm.Model.from_arrays(*synthetic(60, 100), prior=blm.Horseshoe())
     target = gibbs_layout.target_of(Collapsed.of(model.declaration.problem))
     state, rng = gibbs_layout.empty_state(target), np.random.default_rng(0)
     gibbs_kernel.advance(target, state, rng, 1, True, np.empty((50, 100)), np.empty((50, 2)))
-    loads = state.uncapped * target.lengths
-    order = np.argsort(-loads)
-    assert state.lead.columns.tolist() == order[: target.leaders].tolist()
-    assert state.loads[0] == pytest.approx(loads[order[target.leaders :]].sum())
+    ratios = state.raw_psi * target.squared_norms
+    order = np.argsort(-ratios)
+    assert state.active.columns.tolist() == order[: target.active_size].tolist()
+    assert state.inactive_variances[0] == pytest.approx(ratios[order[target.active_size :]].sum())
 
 
 @pytest.mark.parametrize("prior", [blm.Horseshoe(), blm.StudentT(1)], ids=repr)
