@@ -9,14 +9,12 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+import bayeslm as blm
 from bayeslm.cli.commands import main
-from tests.cases import reference
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TUTORIAL = ROOT / "docs" / "tutorial.md"
-
-pytestmark = pytest.mark.filterwarnings("ignore:Left out 59 of 322 rows")
 
 
 def text_of(page):
@@ -32,8 +30,6 @@ def blocks(page, tag):
 
 def run_python(page):
     """Run a page's examples in the current folder, and return the names that they define."""
-    if any("hitters.csv" in block for block in blocks(page, "python")):
-        reference("r-hitters")[0].to_csv("hitters.csv", index=False)
     names = {}
     for block in blocks(page, "python"):
         exec(compile(block, str(page), "exec"), names)
@@ -41,9 +37,24 @@ def run_python(page):
 
 
 def numbers_after(label, text):
-    """The numbers on the line of a printed table that starts with `label`."""
-    line = re.search(rf"^{label} +(.*)", text, re.MULTILINE)[1]
+    """The numbers on the first line of a printed table that starts with `label`."""
+    line = re.search(rf"^{re.escape(label)} +(.*)", text, re.MULTILINE)[1]
     return [float(word) for word in re.findall(r"-?\d[\d.]*", line)]
+
+
+def assert_shows_the_tutorials_results(printed):
+    """The tolerances allow for other draws from the same posterior."""
+    shown = "".join(blocks(TUTORIAL, "text"))
+    for label in ("arm[T.high]", "low - placebo", "high - placebo"):
+        expected = numbers_after(label, shown)[:5]
+        found = numbers_after(label, printed.replace("relevel(arm, 'placebo')", "arm"))[:5]
+        assert found == pytest.approx(expected, abs=0.25)
+    for name in ("simple", "clinics"):
+        assert numbers_after(name, printed)[0] == pytest.approx(
+            numbers_after(name, shown)[0], abs=1
+        )
+    assert "'clinics' predicts best" in printed
+    assert 'id="comparison"' in text_of(Path("trial.html"))
 
 
 @pytest.fixture(autouse=True)
@@ -58,28 +69,28 @@ def test_the_examples_run_and_their_assertions_hold(page):
     run_python(page)
 
 
-def test_the_tutorial_gives_what_it_shows_both_ways(capsys):
-    names = run_python(TUTORIAL)
-    printed, (comparison, prediction) = capsys.readouterr().out, blocks(TUTORIAL, "text")
-    # The tolerances allow for other draws from the same posterior.
-    for name, fit in names["fits"].items():
-        assert fit.loo().elpd == pytest.approx(numbers_after(name, comparison)[0], abs=1.5)
-    assert numbers_after("2", printed) == pytest.approx(numbers_after("2", prediction), rel=0.05)
-    assert "It is a tie" in printed
-    assert "'curved' predicts best" in printed
+def test_the_tutorial_gives_what_it_shows_in_python(capsys):
+    run_python(TUTORIAL)
+    printed = capsys.readouterr().out
+    assert_shows_the_tutorials_results(printed)
+    _, doubt, checks, _, _, prediction = blocks(TUTORIAL, "text")
+    assert doubt.strip().splitlines()[0] in printed
+    assert checks.strip() in printed
+    assert numbers_after("0", printed) == pytest.approx(numbers_after("0", prediction), abs=1)
 
-    for written in ("lasso.nc", "hitters.html"):
-        Path(written).unlink()
-    output = ""
+
+def test_the_tutorial_gives_what_it_shows_in_the_shell():
+    printed = ""
     for line in filter(None, "".join(blocks(TUTORIAL, "sh")).splitlines()):
-        program, *arguments = shlex.split(line)
-        result = CliRunner().invoke(main, arguments, catch_exceptions=False)
-        assert (program, result.exit_code) == ("bayeslm", 0), result.output
-        output += result.stdout
-    assert "It is a tie" in output
-    for section in ("predictions", "comparison"):
-        assert f'id="{section}"' in text_of(Path("hitters.html"))
-    expected = names["fits"]["lasso"].predict(names["players"])
+        match shlex.split(line):
+            case ["python", "-c", code]:
+                exec(code, {})
+            case [program, *arguments]:
+                result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+                assert (program, result.exit_code) == ("bayeslm", 0), result.output
+                printed += result.stdout
+    assert_shows_the_tutorials_results(printed)
+    expected = blm.load("clinics.nc").predict("trial.csv")
     np.testing.assert_allclose(pd.read_csv("predictions.csv")[expected.columns], expected)
 
 
