@@ -22,30 +22,68 @@ if TYPE_CHECKING:
     from bayeslm.priors.normal import Normal as Normal
     from bayeslm.priors.student_t import StudentT as StudentT
     from bayeslm.results.check import MapCheck as MapCheck
+    from bayeslm.results.comparison import Comparison as Comparison
     from bayeslm.results.comparison import compare as compare
+    from bayeslm.results.diagnosis import Diagnosis as Diagnosis
+    from bayeslm.results.display import Checked as Checked
+    from bayeslm.results.display import Table as Table
+    from bayeslm.results.display import Verdict as Verdict
+    from bayeslm.results.kfold import KFold as KFold
+    from bayeslm.results.loo import Loo as Loo
+    from bayeslm.results.map_gap import MapGap as MapGap
     from bayeslm.results.mode import Mode as Mode
+    from bayeslm.results.posterior import SamplerInfo as SamplerInfo
+    from bayeslm.results.prior_checks import PriorCheck as PriorCheck
+    from bayeslm.results.r_squared import RSquared as RSquared
+    from bayeslm.results.residual_checks import ResidualCheck as ResidualCheck
+    from bayeslm.results.selection import Selection as Selection
+    from bayeslm.selection.choice import PenaltyChoice as PenaltyChoice
+    from bayeslm.selection.marginal import BayesFactor as BayesFactor
     from bayeslm.selection.marginal import bayes_factor as bayes_factor
+    from bayeslm.selection.path import Path as Path
+    from bayeslm.study.descent import DescendedMode as DescendedMode
+    from bayeslm.study.simulation import Calibration as Calibration
+    from bayeslm.study.simulation import Simulation as Simulation
 
 __version__ = "0.2.0"
 
 # Names load on first use, so that `bayeslm --help` waits for no numerical library.
 _HOMES = {
+    "BayesFactor": "selection.marginal",
     "BayesianClassifier": "estimators",
     "BayesianRegressor": "estimators",
     "BayeslmError": "errors",
     "BayeslmWarning": "errors",
+    "Calibration": "study.simulation",
+    "Checked": "results.display",
+    "Comparison": "results.comparison",
+    "DescendedMode": "study.descent",
+    "Diagnosis": "results.diagnosis",
     "Fit": "fit",
     "Flat": "priors.flat",
     "Horseshoe": "priors.horseshoe",
     "InverseGamma": "priors.inverse_gamma",
     "Jeffreys": "priors.jeffreys",
+    "KFold": "results.kfold",
     "Laplace": "priors.laplace",
     "Link": "families.links",
+    "Loo": "results.loo",
     "MapCheck": "results.check",
+    "MapGap": "results.map_gap",
     "Mode": "results.mode",
     "Model": "model",
     "Normal": "priors.normal",
+    "Path": "selection.path",
+    "PenaltyChoice": "selection.choice",
+    "PriorCheck": "results.prior_checks",
+    "RSquared": "results.r_squared",
+    "ResidualCheck": "results.residual_checks",
+    "SamplerInfo": "results.posterior",
+    "Selection": "results.selection",
+    "Simulation": "study.simulation",
     "StudentT": "priors.student_t",
+    "Table": "results.display",
+    "Verdict": "results.display",
     "bayes_factor": "selection.marginal",
     "compare": "results.comparison",
     "load": "loading",

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
@@ -15,6 +16,7 @@ from bayeslm.data.rows import Rows
 from bayeslm.declaration.resolve import declare
 from bayeslm.errors import BayeslmError, warn
 from bayeslm.families.base import Given
+from bayeslm.families.links import Link
 from bayeslm.inference.existence import no_residual
 from bayeslm.inference.factor import norms
 from bayeslm.model import Model
@@ -81,21 +83,35 @@ class _Bayesian(BaseEstimator):
 
 
 class BayesianRegressor(RegressorMixin, _Bayesian):
-    """A Bayesian linear or generalised linear regression, with `Model`'s and `sample`'s keywords.
+    """A Bayesian linear or generalised linear regression, as a scikit-learn estimator.
+
+    Parameters
+    ----------
+    prior, family, link, term_priors, sigma, sigma2, df, standardize
+        As in `Model`.
+    fit_intercept : bool
+        Whether the model has an intercept.
+    intercept : Prior, optional
+        The intercept's prior, which is flat by default.
+    draws, chains, sampler
+        As in `Model.sample`.
+    random_state : int or numpy.random.RandomState, optional
+        Seeds the draws.
 
     Attributes
     ----------
     coef_, intercept_
-        Posterior means.
+        The posterior means.
     fit_ : Fit
         The posterior itself, for summaries, intervals and reports.
 
     Examples
     --------
     >>> import bayeslm as blm
-    >>> X = blm.datasets.load("diabetes")
-    >>> y = X.pop("y")
-    >>> round(BayesianRegressor(prior=blm.Laplace(), random_state=1).fit(X, y).score(X, y), 1)
+    >>> data = blm.datasets.load("diabetes")
+    >>> X, y = data[["bmi", "s5"]], data["y"]
+    >>> regressor = blm.BayesianRegressor(prior=blm.Laplace(), random_state=1).fit(X, y)
+    >>> round(regressor.score(X, y), 1)
     0.5
     """
 
@@ -104,7 +120,7 @@ class BayesianRegressor(RegressorMixin, _Bayesian):
         prior: Prior | None = None,
         *,
         family: str = "gaussian",
-        link: Any = None,
+        link: str | Link | None = None,
         term_priors: dict[str, Prior] | None = None,
         fit_intercept: bool = True,
         intercept: Prior | None = None,
@@ -115,7 +131,7 @@ class BayesianRegressor(RegressorMixin, _Bayesian):
         draws: int | None = None,
         chains: int = 4,
         sampler: str = "auto",
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ):
         self.prior, self.family, self.link, self.term_priors = prior, family, link, term_priors
         self.fit_intercept, self.intercept, self.standardize = fit_intercept, intercept, standardize
@@ -123,13 +139,64 @@ class BayesianRegressor(RegressorMixin, _Bayesian):
         self.draws, self.chains, self.sampler = draws, chains, sampler
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Sample the posterior. A weight of 2 equals the row twice."""
-        X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
-        return self._fit(X, np.asarray(y, float), sample_weight)
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Sample the posterior.
 
-    def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The posterior mean response and, on request, the sd of a new observation."""
+        Parameters
+        ----------
+        X : array or DataFrame
+            The predictors, with no column of ones.
+        y : array
+            The response.
+        sample_weight : array, optional
+            Frequency weights. A weight of 2 equals having the row twice.
+
+        Returns
+        -------
+        BayesianRegressor
+            This estimator.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> data = blm.datasets.load("diabetes")
+        >>> X, y = data[["bmi", "s5"]], data["y"]
+        >>> regressor = blm.BayesianRegressor(random_state=1).fit(X, y)
+        >>> regressor.coef_.shape
+        (2,)
+        """
+        rows, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
+        return self._fit(rows, np.asarray(y, float), sample_weight)
+
+    def predict(
+        self, X: ArrayLike, return_std: bool = False
+    ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
+        """Predict the posterior mean response.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            The predictors, with the columns that `fit` was given.
+        return_std : bool
+            Also return the standard deviation of a new observation.
+
+        Returns
+        -------
+        mean : numpy.ndarray
+            A value for each row.
+        sd : numpy.ndarray
+            A value for each row, only if `return_std` is true.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> data = blm.datasets.load("diabetes")
+        >>> X, y = data[["bmi", "s5"]], data["y"]
+        >>> regressor = blm.BayesianRegressor(random_state=1).fit(X, y)
+        >>> mean, sd = regressor.predict(X.head(3), return_std=True)
+        >>> sd.round(-1).tolist()
+        [60.0, 60.0, 60.0]
+        """
         check_is_fitted(self)
         if not return_std and self.fit_.outline.family.has_link("identity"):
             return (
@@ -140,13 +207,45 @@ class BayesianRegressor(RegressorMixin, _Bayesian):
 
 
 class BayesianClassifier(ClassifierMixin, _Bayesian):
-    """A Bayesian regression for two classes. See `BayesianRegressor`."""
+    """A Bayesian regression for two classes, as a scikit-learn estimator.
+
+    Parameters
+    ----------
+    prior, link, term_priors, standardize
+        As in `Model`.
+    fit_intercept : bool
+        Whether the model has an intercept.
+    intercept : Prior, optional
+        The intercept's prior, which is flat by default.
+    draws, chains, sampler
+        As in `Model.sample`.
+    random_state : int or numpy.random.RandomState, optional
+        Seeds the draws.
+
+    Attributes
+    ----------
+    classes_ : array
+        The two classes, in order. The second is the event.
+    coef_, intercept_
+        The posterior means.
+    fit_ : Fit
+        The posterior itself, for summaries, intervals and reports.
+
+    Examples
+    --------
+    >>> import bayeslm as blm
+    >>> data = blm.datasets.load("diabetes")
+    >>> X, y = data[["bmi", "s5"]], data["y"]
+    >>> classifier = blm.BayesianClassifier(random_state=1).fit(X, y > 200)
+    >>> round(classifier.score(X, y > 200), 1)
+    0.8
+    """
 
     def __init__(
         self,
         prior: Prior | None = None,
         *,
-        link: Any = None,
+        link: str | Link | None = None,
         term_priors: dict[str, Prior] | None = None,
         fit_intercept: bool = True,
         intercept: Prior | None = None,
@@ -154,7 +253,7 @@ class BayesianClassifier(ClassifierMixin, _Bayesian):
         draws: int | None = None,
         chains: int = 4,
         sampler: str = "auto",
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ):
         self.prior, self.link, self.term_priors = prior, link, term_priors
         self.fit_intercept, self.intercept, self.standardize = fit_intercept, intercept, standardize
@@ -166,26 +265,90 @@ class BayesianClassifier(ClassifierMixin, _Bayesian):
         tags.classifier_tags.multi_class = False
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Sample the posterior. The second of `classes_` is the event."""
-        X, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Sample the posterior.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            The predictors, with no column of ones.
+        y : array
+            Each row's class, out of two. The later in order is the event.
+        sample_weight : array, optional
+            Frequency weights. A weight of 2 equals having the row twice.
+
+        Returns
+        -------
+        BayesianClassifier
+            This estimator.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> data = blm.datasets.load("diabetes")
+        >>> X, y = data[["bmi", "s5"]], data["y"]
+        >>> classifier = blm.BayesianClassifier(random_state=1).fit(X, y > 200)
+        >>> classifier.classes_.tolist()
+        [False, True]
+        """
+        rows, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
         check_classification_targets(y)
         if (kind := type_of_target(y)) != "binary":
             raise BayeslmError(f"Only binary classification is supported. The target is {kind}.")
         self.classes_, codes = np.unique(y, return_inverse=True)
-        counted = codes[_check_sample_weight(sample_weight, X) > 0]
+        counted = codes[_check_sample_weight(sample_weight, rows) > 0]
         if len(np.unique(counted)) < 2:
             raise BayeslmError("The rows hold only one class, and a classifier needs two.")
-        self._fit(X, codes.astype(float), sample_weight, family="bernoulli")
+        self._fit(rows, codes.astype(float), sample_weight, family="bernoulli")
         self.coef_, self.intercept_ = self.coef_[None], np.array([self.intercept_])
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Each class's posterior mean probability."""
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Predict the posterior mean probability of each class.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            The predictors, with the columns that `fit` was given.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each row of `X`, and a column for each of `classes_`.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> data = blm.datasets.load("diabetes")
+        >>> X, y = data[["bmi", "s5"]], data["y"]
+        >>> classifier = blm.BayesianClassifier(random_state=1).fit(X, y > 200)
+        >>> classifier.predict_proba(X.head(3)).shape
+        (3, 2)
+        """
         event = self._moments(X)[0]
         return np.column_stack([1 - event, event])
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The more probable class."""
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Predict the more probable class.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            The predictors, with the columns that `fit` was given.
+
+        Returns
+        -------
+        numpy.ndarray
+            One of `classes_` for each row.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> data = blm.datasets.load("diabetes")
+        >>> X, y = data[["bmi", "s5"]], data["y"]
+        >>> classifier = blm.BayesianClassifier(random_state=1).fit(X, y > 200)
+        >>> classifier.predict(X.iloc[[1]]).tolist()
+        [False]
+        """
         likelier = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likelier]

@@ -10,9 +10,28 @@ from bayeslm.storage.file import read
 
 
 def load(path: str | PathLike, *, link: Link | None = None) -> Fit:
-    """The fit that `Fit.save` wrote to `path`. Nothing in the file is run as code.
+    """Open a fit that `Fit.save` wrote. Nothing in the file is run as code.
 
-    A fit with a `Link` of your own needs it passed again.
+    Parameters
+    ----------
+    path : str or path
+        The saved file.
+    link : Link, optional
+        If the model has a link of your own, pass it again here, because a file cannot hold its
+        functions.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> import bayeslm as blm
+    >>> import tempfile
+    >>> fit = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).sample(seed=1)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     blm.load(fit.save(f"{folder}/fit.nc")).names
+    ['Intercept', 'bmi', 'sigma']
     """
     saved = read(Path(path).expanduser(), link)
     model = None if saved.declaration is None else Model.of(saved.declaration, saved.point)

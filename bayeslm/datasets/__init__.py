@@ -126,16 +126,39 @@ _CATALOGUE = {
 
 
 def names() -> list[str]:
-    """The names that `load` and `describe` take."""
+    """List the data sets.
+
+    Returns
+    -------
+    list of str
+        The names that `load` and `describe` take.
+
+    Examples
+    --------
+    >>> import bayeslm as blm
+    >>> blm.datasets.names()[:2]
+    ['diabetes', 'engel']
+    """
     return list(_CATALOGUE)
 
 
 def describe(name: str) -> Description:
-    """A data set's columns, source and licence.
+    """Describe a data set.
+
+    Parameters
+    ----------
+    name : str
+        One of `names()`.
+
+    Returns
+    -------
+    Description
+        What its columns hold, its source and its licence.
 
     Examples
     --------
-    >>> describe("engel").source
+    >>> import bayeslm as blm
+    >>> blm.datasets.describe("engel").source
     'Engel (1857), as used by Koenker and Bassett (1982).'
     """
     if name not in names():
@@ -144,17 +167,23 @@ def describe(name: str) -> Description:
 
 
 def load(name: str) -> pd.DataFrame:
-    """A data set by name, as a new frame. It needs no network.
+    """Load a data set. It needs no network.
 
     Parameters
     ----------
     name : str
-        "diabetes", "engel", "stackloss", "anes96", "iris", "randhie" or "grunfeld"; or one of the
+        "diabetes", "engel", "stackloss", "anes96", "iris", "randhie" or "grunfeld", or one of the
         simulated "trial", "poll" and "census".
+
+    Returns
+    -------
+    pandas.DataFrame
+        A new frame, which you may change.
 
     Examples
     --------
-    >>> load("diabetes").shape
+    >>> import bayeslm as blm
+    >>> blm.datasets.load("diabetes").shape
     (442, 11)
     """
     describe(name)

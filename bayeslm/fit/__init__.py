@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -11,6 +10,7 @@ from bayeslm.fit.checks import Checks
 from bayeslm.fit.effects import Effects
 from bayeslm.fit.predictions import Predictions
 from bayeslm.results import comparison, selection
+from bayeslm.results.arguments import Data
 
 
 class Fit(Predictions, Effects, Checks):
@@ -31,14 +31,48 @@ class Fit(Predictions, Effects, Checks):
     """
 
     def shrinkage(self) -> pd.Series:
-        """How far the prior shrinks each slope: 0 leaves it to the data, and 1 erases it."""
+        """Measure how far the prior shrinks each slope.
+
+        Returns
+        -------
+        pandas.Series
+            The posterior mean of 1/(1 + prior variance × the data's information). At 0 the data
+            decide the slope, and at 1 the prior erases it.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> fit = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).sample(seed=1)
+        >>> round(float(fit.shrinkage()["bmi"]), 2)
+        0.0
+        """
         scales, seed = self.samples.pooled_scales, self.sampler.seed
         return selection.shrinkage(self.model.declaration, self.predictive, scales, seed)
 
     def select(self, max_terms: int | None = None, folds: int = 5) -> selection.Selection:
-        """The smallest submodel that predicts as well as this one, by projection.
+        """Find the smallest submodel that predicts as well as this one, by projection.
 
-        The search adds up to `max_terms` terms, 30 by default, and is cross-validated with refits.
+        The model must be Gaussian, with no group effects.
+
+        Parameters
+        ----------
+        max_terms : int, optional
+            The most terms that the forward search adds. The default is 30.
+        folds : int
+            The number of folds in which the fit and the search are repeated, to estimate the error
+            of each size.
+
+        Returns
+        -------
+        Selection
+            The `selected` terms, their projected `coef`, and a `table` of each size's loss.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> data = blm.datasets.load("diabetes")
+        >>> blm.Model("y ~ bmi + s5 + sex", data).sample(seed=1).select().selected
+        ['bmi', 's5']
         """
         if (max_terms, folds) not in self._selections:
             found = selection.select(
@@ -52,16 +86,42 @@ class Fit(Predictions, Effects, Checks):
         path: str | PathLike,
         *,
         compare: Mapping[str, Fit] | comparison.Comparison | None = None,
-        predict: Any = None,
+        predict: Data | None = None,
         select: bool | None = None,
         title: str | None = None,
         code: str | None = None,
     ) -> Path:
-        """Write the report, one self-contained HTML file, and return its path.
+        """Write the report, which is one HTML file that needs no network.
 
-        `compare` adds a comparison of fits, and `predict` the predictions for new rows. `select`
-        adds variable selection, as a horseshoe prior does by default. `code`
-        replaces the generated Python that shows how to reproduce the fit.
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        compare : dict or Comparison, optional
+            Other fits by name, to compare this one with, or the result of `bayeslm.compare`.
+        predict : frame, dict of columns, array or path, optional
+            New rows whose predictions the report lists.
+        select : bool, optional
+            Whether to add a section on variable selection. By default it is added under a horseshoe
+            prior.
+        title : str, optional
+            The heading. By default it names the response.
+        code : str, optional
+            Replaces the generated Python that shows how to reproduce the fit.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> import tempfile
+        >>> fit = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).sample(seed=1)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     fit.report(f"{folder}/report.html", title="Diabetes").name
+        'report.html'
         """
         from bayeslm.report.page import write_report
 
@@ -71,9 +131,29 @@ class Fit(Predictions, Effects, Checks):
         return write_report(self, Path(path), title, code, compare, predict, select)
 
     def save(self, path: str | PathLike, *, data: bool = True) -> Path:
-        """Write one netCDF file that `bayeslm.load` and ArviZ open, and return its path.
+        """Save the fit as one netCDF file, which `bayeslm.load` and ArviZ can open.
 
-        It holds the columns that the model uses, unless `data=False`.
+        Parameters
+        ----------
+        path : str or path
+            The file to write. If the save fails, an earlier file of that name is left whole.
+        data : bool
+            Whether to keep the columns that the model uses. A fit without them can be summarised
+            and can predict, but cannot be checked or compared. It is not anonymised.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> import tempfile
+        >>> fit = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).sample(seed=1)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     blm.load(fit.save(f"{folder}/fit.nc")).names
+        ['Intercept', 'bmi', 'sigma']
         """
         from bayeslm.storage.file import write
 

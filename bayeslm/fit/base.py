@@ -49,6 +49,7 @@ class FitBase(Shown):
 
     @property
     def model(self) -> Model:
+        """The model that was sampled. A fit that was saved without its data has none."""
         if self._model is None:
             raise BayeslmError(
                 "This needs the training data, and the fit was saved without them. It can still "
@@ -103,7 +104,21 @@ class FitBase(Shown):
         return self._summaries[prob].copy()
 
     def diagnose(self) -> Diagnosis:
-        """R-hat, effective sample sizes, Monte Carlo errors and divergences, with a verdict."""
+        """Check whether the chains have converged, and whether there are enough draws.
+
+        Returns
+        -------
+        Diagnosis
+            A `table` of each parameter's Monte Carlo error, effective sample sizes and R-hat, and a
+            `verdict` that also counts any divergences.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> fit = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).sample(seed=1)
+        >>> fit.diagnose().ok
+        True
+        """
         return self._diagnosis
 
     @cached_property
@@ -121,7 +136,25 @@ class FitBase(Shown):
         return Diagnosis(table, verdict, divergences_in(stats))
 
     def compare_map(self, prob: float = 0.95) -> MapGap:
-        """How far the MAP is from the posterior mean, in posterior sds, and why."""
+        """Measure how far the MAP is from the posterior mean, in posterior standard deviations.
+
+        Parameters
+        ----------
+        prob : float
+            The probability of the equal-tailed intervals.
+
+        Returns
+        -------
+        MapGap
+            A `table` whose `gap` is (MAP − mean)/sd, and a `verdict` that explains any large gap.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> fit = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).sample(seed=1)
+        >>> bool(abs(fit.compare_map().table.loc["bmi", "gap"]) < 0.25)
+        True
+        """
         return map_gap(self.model.find_map(), self.summary(prob), self.samples.parameters())
 
     def _training_rows(self, task: str) -> NewRows:
@@ -131,15 +164,65 @@ class FitBase(Shown):
         return NewRows(replace(rows, kept=rows.kept[rows.kept]), rows.index)
 
     def plot_map(self, prob: float = 0.95) -> Figure:
-        """The mode, the mean and the interval of each coefficient."""
+        """Plot the mode of each coefficient beside its posterior mean and interval.
+
+        Parameters
+        ----------
+        prob : float
+            The probability of the equal-tailed intervals.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> fit = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).sample(seed=1)
+        >>> figure = fit.plot_map()
+        """
         return figures("coefficients").mode_and_mean(self, prob)
 
     def plot_trace(self, names: list[str] | None = None) -> Figure:
-        """ArviZ's trace plot of `names`, by default of the parameters that mix worst."""
+        """Plot each chain's draws in order, with ArviZ.
+
+        Parameters
+        ----------
+        names : list of str, optional
+            Up to 40 parameters. By default they are the four with the smallest effective sample
+            size.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> fit = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).sample(seed=1)
+        >>> figure = fit.plot_trace(["bmi"])
+        """
         return figures("chains").trace(self, names)
 
     def plot_rank(self, names: list[str] | None = None) -> Figure:
-        """ArviZ's rank plot of `names`, by default of the parameters that mix worst."""
+        """Plot the ranks of each chain's draws among those of all chains, with ArviZ.
+
+        Parameters
+        ----------
+        names : list of str, optional
+            Up to 40 parameters. By default they are the four with the smallest effective sample
+            size.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> fit = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).sample(seed=1)
+        >>> figure = fit.plot_rank(["bmi"])
+        """
         return figures("chains").rank(self, names)
 
     def _shown(self) -> tuple[Table, Verdict]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,26 +17,68 @@ from bayeslm.results.residual_checks import ResidualCheck, check_residuals
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-    from xarray import DataTree
+    from xarray import DataArray, DataTree
 
 
 class Checks(CrossValidation):
     """Predictive checks, and sensitivity to the prior."""
 
-    def log_likelihood(self) -> Any:
-        """Each training row's log density under each draw, for ArviZ functions that need it."""
+    def log_likelihood(self) -> DataArray:
+        """Return each training row's log density under each draw, as some ArviZ functions need.
+
+        Returns
+        -------
+        xarray.DataArray
+            Chain × draw × row.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> fit = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).sample(seed=1)
+        >>> fit.log_likelihood().shape
+        (4, 1000, 442)
+        """
         return self.predictor.draws(
             self._training_rows("log_likelihood()"), "log_likelihood", self.sampler.chains, None
         )
 
     def check_calibration(self) -> Verdict:
-        """Whether leave-one-out prediction intervals hold the share of rows that they claim."""
+        """Check whether leave-one-out prediction intervals hold the share of rows they claim.
+
+        Returns
+        -------
+        Verdict
+            The `status`, and the finding in words.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> fit = blm.Model("change ~ arm", blm.datasets.load("trial")).sample(seed=1)
+        >>> fit.check_calibration().status
+        'pass'
+        """
         from bayeslm.results.loo import judge_calibration
 
         return judge_calibration(self.loo().pit, self._remedies.distribution())
 
     def sensitivity(self) -> Checked:
-        """Power-scaling sensitivity of each parameter to the `prior` and to the `likelihood`."""
+        """Measure how much each parameter's posterior depends on the prior and on the data.
+
+        The prior, and then the likelihood, is raised to a power near 1 (power-scaling).
+
+        Returns
+        -------
+        Checked
+            A `table` of each parameter's sensitivity to the `prior` and to the `likelihood`, and a
+            `verdict`.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> fit = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).sample(seed=1)
+        >>> fit.sensitivity().ok
+        True
+        """
         declaration = self.model.declaration
         return prior_checks.sensitivity(declaration, self.samples, self.predictive, self.names)
 
@@ -47,7 +89,21 @@ class Checks(CrossValidation):
         return criticism.replicate(self.predictive, self.model.declaration.design.rows, rng)
 
     def check_predictive(self) -> Checked:
-        """Whether simulated responses have the spread and the shape of the real one."""
+        """Check whether simulated responses have the spread and the shape of the observed one.
+
+        Returns
+        -------
+        Checked
+            A `table` that sets each observed statistic beside its range in the simulations, and a
+            `verdict`.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> fit = blm.Model("change ~ arm", blm.datasets.load("trial")).sample(seed=1)
+        >>> fit.check_predictive().ok
+        True
+        """
         return criticism.check_response(self.replicates, self._remedies)
 
     @cached_property
@@ -89,7 +145,22 @@ class Checks(CrossValidation):
         return check_residuals(declaration, self.replicates, declaration.design.repeats)
 
     def check_dispersion(self) -> Checked:
-        """Whether counts vary about their means more, or less, than the family allows."""
+        """Check whether counts vary about their means more, or less, than the family allows.
+
+        Returns
+        -------
+        Checked
+            A `table` that sets the observed dispersion beside its range in simulations, and a
+            `verdict`.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> visits = blm.datasets.load("randhie")
+        >>> fit = blm.Model("mdvis ~ disea", visits, family="poisson").sample(seed=1)
+        >>> fit.check_dispersion().verdict.status == "pass"
+        False
+        """
         return criticism.check_dispersion(self.replicates, self._remedies)
 
     def r_squared(self) -> RSquared:
@@ -138,23 +209,84 @@ class Checks(CrossValidation):
         return full_tree(self.model.declaration, self.samples, draws, self.sampler.seed)
 
     def plot_ppc(self) -> Figure:
-        """The response's distribution among those of responses simulated from the posterior."""
+        """Plot the response's distribution among those of responses simulated from the fit.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> fit = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).sample(seed=1)
+        >>> figure = fit.plot_ppc()
+        """
         return figures("checks").posterior_predictive(self)
 
     def plot_prior_ppc(self) -> Figure:
-        """The response's mean and sd among those of responses simulated from the prior."""
+        """Plot the response's mean and sd among those of data simulated from the prior alone.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> fit = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).sample(seed=1)
+        >>> figure = fit.plot_prior_ppc()
+        """
         return figures("checks").prior_predictive(self.model.check_prior(self.sampler.seed))
 
     def plot_calibration(self) -> Figure:
-        """The share of events against their predicted probability."""
+        """Plot the share of events against their predicted probability.
+
+        It is for the bernoulli and binomial families.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> trial = blm.datasets.load("trial")
+        >>> fit = blm.Model("dizzy ~ arm + age", trial, family="bernoulli").sample(seed=1)
+        >>> figure = fit.plot_calibration()
+        """
         return figures("discrete").calibration(self)
 
     def plot_rootogram(self) -> Figure:
-        """How often each count occurs, in the data and in simulations."""
+        """Plot how often each count occurs in the data and in simulations, on a square-root scale.
+
+        It is for the families of counts.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> visits = blm.datasets.load("randhie")
+        >>> fit = blm.Model("mdvis ~ disea", visits, family="poisson").sample(seed=1)
+        >>> figure = fit.plot_rootogram()
+        """
         return figures("discrete").rootogram(self)
 
     def plot_residuals(self) -> Figure:
-        """Residuals against the fit, and their quantiles against the Normal's."""
+        """Plot the residuals against the fit, and their quantiles against the Normal's.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> fit = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).sample(seed=1)
+        >>> figure = fit.plot_residuals()
+        """
         return figures("checks").residuals(self)
 
     def plot_binned_residuals(self, predictors: str | Sequence[str] | None = None) -> Figure:
@@ -179,5 +311,16 @@ class Checks(CrossValidation):
         return figures("binned").binned_residuals(self, predictors)
 
     def plot_loo_pit(self) -> Figure:
-        """How far leave-one-out predictions are from calibrated."""
+        """Plot how far the leave-one-out predictions are from calibrated.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> fit = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).sample(seed=1)
+        >>> figure = fit.plot_loo_pit()
+        """
         return figures("checks").loo_pit(self)

@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from numpy.typing import ArrayLike
 
 from bayeslm.fit.base import FitBase
 from bayeslm.inference.samplers.base import Draws
@@ -118,17 +120,51 @@ class Predictions(FitBase):
             rows = encode(self.outline.encoder, self.outline.family, new, None, groups, **columns)
         return self.predictor.draws(rows, kind, self.sampler.chains, seed, groups)
 
-    def score(self, test: Any, y: Any = None, prob: float = 0.95, **columns: Any) -> Table:
-        """Losses on rows that the fit has not seen, beside those of an intercept alone.
+    def score(
+        self,
+        test: Data,
+        y: ArrayLike | None = None,
+        prob: float = 0.95,
+        *,
+        offset: Column | None = None,
+        trials: Column | None = None,
+        sigma: Column | None = None,
+        weights: Column | None = None,
+    ) -> Table:
+        """Measure the losses on rows the fit has not seen, beside those of an intercept alone.
 
-        The rows are `squared_loss`, `nlpd` (the negative log predictive density) and `coverage` of
-        the `prob` interval; for classes, `zero_one_loss`, `log_loss` and `squared_loss`.
-        `y` is the response, where `test` does not hold it.
+        Parameters
+        ----------
+        test : frame, dict of columns, array or path
+            The rows to score.
+        y : array, optional
+            The response, where `test` does not hold it.
+        prob : float
+            The probability of the interval whose coverage is measured.
+        offset, trials, sigma : column name, number or array, optional
+            Needed where the model was given an array for them.
+        weights : column name, number or array, optional
+            The rows' weights. By default the model's column of weights is used if `test` has it.
+
+        Returns
+        -------
+        Table
+            The mean of each loss and its standard error, for the fit and for the baseline. The rows
+            are `squared_loss`, `nlpd` (the negative log predictive density) and `coverage`. For
+            classes they are `zero_one_loss`, `log_loss` and `squared_loss`.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> data = blm.datasets.load("diabetes")
+        >>> fit = blm.Model("y ~ bmi", data.head(300)).sample(seed=1)
+        >>> fit.score(data.tail(142)).index.tolist()
+        ['squared_loss', 'nlpd', 'coverage']
         """
-        rows = encode(
-            self.outline.encoder, self.outline.family, test, response=True, y=y, **columns
-        ).rows
-        null = Predictive.of(self.outline.family, self.outline.encoder, self.baseline)
+        columns = _passed(offset=offset, trials=trials, sigma=sigma, weights=weights)
+        encoder, family = self.outline.encoder, self.outline.family
+        rows = encode(encoder, family, test, groups="fitted", response=True, y=y, **columns).rows
+        null = Predictive.of(family, encoder, self.baseline)
         return score.score(self.predictor, replace(self.predictor, predictive=null), rows, prob)
 
 
