@@ -87,11 +87,13 @@ class Expectation:
         return _normal_average(self.raw, mean, variance, _NOISE_NODES)
 
     def link_slope(self, eta: np.ndarray) -> np.ndarray:
-        """Return dμ/dη. The logistic function's comes from μ, which saves an exponential."""
+        """Return dμ/dη."""
         if not self.family.has_link("logit"):
             return self.family.link.slope(eta)
-        mean = self.family.link.mean(eta)
-        return mean * (1 - mean)
+        # Single precision is several times as fast. Nothing cancels in this form, so it keeps six
+        # digits, which is far more than the draws determine.
+        odds = np.exp(-np.abs(eta.astype(np.float32)))
+        return odds / (1 + odds) ** 2
 
     def over_groups(self, given: Given, variance: np.ndarray) -> np.ndarray:
         """Return E[y] averaged over group effects that add Normal(0, `variance`) to η."""

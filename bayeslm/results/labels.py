@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from itertools import combinations
 
 from bayeslm.data.encoder import Encoder
+from bayeslm.data.expression import function_name
 from bayeslm.data.formula import Atom, Formula, as_written, columns_of
+from bayeslm.data.transforms import FACTORS
 
 
 def reader_names(encoder: Encoder) -> dict[str, str]:
@@ -58,10 +60,13 @@ def _part(encoder: Encoder, atom: Atom, field: str | None) -> str:
         written = as_written((atom,))
         return re.sub(r"^I\((.*)\)$|^\{(.*)\}$", r"\1\2", written)
     column = ", ".join(columns_of([atom]))
-    if not (isinstance(atom, str) or str(atom).startswith("C(")):
+    if f"levels of {atom}" not in encoder.state:
         return f"{column}, curve part {field}"
     if not (isinstance(atom, str) or atom.factor_column):
-        column = ast.unparse(atom.tree.args[0]) if isinstance(atom.tree, ast.Call) else column
+        tree = atom.tree
+        if isinstance(tree, ast.Call) and function_name(tree) in FACTORS:
+            tree = tree.args[0]
+        column = ast.unparse(tree)
     if field.startswith("T."):
         reference = encoder.references.get(column) or encoder.references.get(str(atom))
         return f"{column} {field[2:]}" + (f" vs {reference}" if reference else "")

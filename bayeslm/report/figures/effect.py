@@ -172,5 +172,7 @@ def _points(
     x, y = _along(data["x"]), data["y"].to_numpy()
     if levels:
         x, y = y, shift - x + (0 if binary else rng.uniform(-0.08, 0.08, len(x)))
-    dots = ax.scatter(x, y, s=26 if binary else 10, facecolors="none", edgecolors=[colour])
+    face = "white" if binary else "none"  # A share may lie on its interval's bar.
+    dots = ax.scatter(x, y, s=26 if binary else 10, facecolors=face, edgecolors=[colour])
+    dots.set_zorder(2.5 if binary else 1)
     dots.set(linewidth=0.8, alpha=0.9 if len(x) < 200 else 0.4, rasterized=len(x) > 500)
