@@ -61,9 +61,15 @@ def judge_draws(
         )
         return Verdict("fail", headline, tuple(details))
     if r_hat[worst] > 1.1 and not sampler.independent and sampler.draws >= MIN_ESS:
+        cause = "The posterior may have separate modes, as when a prior is at odds with the data."
+        if any(name.startswith("cor(1,") for name in failing):
+            cause = (
+                "If a slope varies by group and its predictor lies far from 0, as years do, centre "
+                "the predictor: write (center(x) | g)."
+            )
         headline = (
             f"The chains disagree about {listing(failing, 4)}, so the results cannot be trusted. "
-            "The posterior may have separate modes, as when a prior is at odds with the data."
+            f"{cause}"
         )
         return Verdict("fail", headline, tuple(details))
     if failing:
