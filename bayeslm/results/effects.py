@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslm.data.rows import Rows
+from bayeslm.declaration.resolve import own_name
 from bayeslm.errors import BayeslmError
 from bayeslm.results.arguments import Value
 from bayeslm.results.averaging import Averager, shares_within
@@ -202,7 +203,9 @@ class Question:
             (label, *other.values(), *cell)
             for label, other, cell in product(labels, others, self._cells[1])
         ]
-        index = pd.MultiIndex.from_tuples(keys, names=[level, *others[0], *self.by])
+        columns = (*others[0], *self.by)
+        level = level and own_name(level, columns)
+        index = pd.MultiIndex.from_tuples(keys, names=[level, *columns])
         if index.nlevels == 1:
             return index.get_level_values(0)
         return index.droplevel(0) if level is None else index

@@ -26,12 +26,14 @@ _LEAST_EFFECTIVE_DRAWS = 4
 
 @dataclass(frozen=True)
 class Folds:
-    """A division of the observations into folds, by dealing them out in turn."""
+    """A division of the observations into folds."""
 
     size: int
     first: np.ndarray
-    """The fold of each row. The further repeats of a weighted row go to the folds after it."""
-    repeats: np.ndarray
+    """The fold of each row, or of its first repeat."""
+    further: np.ndarray | None
+    """Rows × folds: how many further repeats of a weighted row each fold has. They are assigned at
+    random. Shared evenly, they would make each training set a copy of the rows held out."""
     clusters: np.ndarray | None
     """Each row's group, if groups are kept whole."""
 
@@ -42,8 +44,7 @@ class Folds:
         rng, weights = np.random.default_rng(whole("seed", seed, 0)), weights_of(design.rows)
         if by is None:
             clusters, repeats = None, np.ceil(weights).astype(np.int64)
-            order, units = rng.permutation(len(weights)), int(repeats.sum())
-            first = (np.cumsum(repeats[order]) - repeats[order])[np.argsort(order)]
+            first, units = rng.permutation(len(weights)), int(repeats.sum())
         else:
             clusters, repeats = clusters_of(design, by).codes, np.ones(len(weights), np.int64)
             units = int(clusters.max()) + 1
@@ -57,7 +58,10 @@ class Folds:
                 f"That takes {size:,} refits, and the limit is {MOST_FOLDS}. Use fewer folds, such "
                 "as kfold(10, by=...), which also keeps each group whole."
             )
-        return cls(size, first % size, repeats, clusters)
+        further = None
+        if repeats.max() > 1:
+            further = rng.multinomial(repeats - 1, np.full(size, 1 / size))
+        return cls(size, first % size, further, clusters)
 
     @property
     def method(self) -> str:
@@ -67,8 +71,10 @@ class Folds:
 
     def share(self, fold: int) -> np.ndarray:
         """Return the share of each row's weight that a fold holds."""
-        rounds, rest = np.divmod(self.repeats, self.size)
-        return (rounds + ((fold - self.first) % self.size < rest)) / self.repeats
+        held = 1.0 * (self.first == fold)
+        if self.further is None:
+            return held
+        return (held + self.further[:, fold]) / (1 + self.further.sum(axis=1))
 
 
 @dataclass(kw_only=True, repr=False)

@@ -157,7 +157,7 @@ def leave_one_out(
         integrated=rows.index[np.setdiff1d(integrated, refitted)].tolist(),
         refitted=rows.index[refitted].tolist(),
         unreliable=unreliable,
-        pit=np.clip(found.pit[checked], 0, 1),
+        pit=found.pits(checked),
         sampled=len(weights) if design.whole else 0,
     )
 

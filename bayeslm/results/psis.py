@@ -70,6 +70,20 @@ class Pointwise:
         self.elpd[part], self.k[part], self.pit[part] = elpd, k, pit
         return top + np.log(density.mean(axis=1))
 
+    def pits(self, positions: np.ndarray) -> np.ndarray:
+        """Return the PIT of the checked rows, which may repeat.
+
+        A discrete response's PIT is drawn at random within its jump, so each repeat draws its own.
+        """
+        pit = self.pit[positions]
+        if self.family.discrete:
+            again = np.r_[False, positions[1:] == positions[:-1]]
+            rows = positions[again]
+            pit[again] += (self.uniform[rows, 0] - self.rng.random(len(rows))) * np.exp(
+                self.elpd[rows]
+            )
+        return np.clip(pit, 0, 1)
+
 
 def smoothed_weights(likelihood: np.ndarray, r_eff: float) -> tuple[np.ndarray, float]:
     """Return normalised log weights of 1/likelihood, and k, which is infinite if no tail fits."""

@@ -58,13 +58,24 @@ def test_groups_help_for_their_own_rows_and_not_for_new_groups():
     assert len(by_group.ties) == 1
 
 
-def test_the_repeats_of_a_weighted_row_are_shared_among_the_folds():
-    table = pd.DataFrame({"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [70, 30, 40, 60]})
-    fit = blm.Model("y ~ x", table, family="bernoulli", weights="n").sample(seed=1)
+def table_of_noise():
+    """Counts of 3,000 events and failures in 30 groups that do not differ."""
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"g": rng.integers(30, size=3000), "y": rng.random(3000) < 0.4})
+    table = rows.groupby(["g", "y"]).size().rename("n").reset_index()
+    return blm.Model("y ~ C(g)", table, family="bernoulli", weights="n").sample(seed=1)
+
+
+def test_the_repeats_of_a_weighted_row_are_held_out_as_separate_rows_would_be():
+    fit = table_of_noise()
     folds = Folds.of(fit.model.declaration.design, 5, None, 0)
-    np.testing.assert_allclose([folds.share(fold) for fold in range(5)], 0.2)
-    in_sample = table.n @ np.log(table.n / 100)
-    assert fit.kfold(5).elpd == pytest.approx(in_sample, abs=0.1)
+    np.testing.assert_allclose(sum(folds.share(fold) for fold in range(5)), 1)
+    # Each of the 30 coefficients costs about 9/8, and the sum has an sd of about 4.
+    assert fit.kfold(5).p == pytest.approx(34, abs=12)
+
+
+def test_a_true_model_of_a_weighted_table_is_calibrated():
+    assert table_of_noise().check_calibration().status == "pass"
 
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson"])

@@ -22,3 +22,10 @@ def test_only_a_basis_is_called_a_curve(term, words):
     x = np.arange(12.0)
     encoder = blm.Model(f"y ~ {term}", {"x": x, "g": x % 3, "y": x**2}).declaration.design.encoder
     assert reader_names(encoder)[encoder.names[-1]] == words
+
+
+def test_a_column_called_contrast_keeps_its_name():
+    x = np.arange(12.0)
+    fit = blm.Model("y ~ x + contrast", {"x": x, "contrast": x % 2, "y": x**2}).sample(seed=1)
+    table = fit.contrasts("x", at=[0, 1], by="contrast")
+    assert table.reset_index().columns[:2].tolist() == ["(contrast)", "contrast"]
