@@ -33,6 +33,7 @@ def tables(rows: int) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "Numbers with 1% missing", rounded.mask(rng.random(rounded.shape) < 0.01)
     words = {f"x{j}": rng.choice(["north", "south", "east", "west"], rows) for j in range(5)}
     yield "Five columns of words", rounded.assign(**words)
+    yield "3,000 columns", pd.DataFrame(rng.normal(size=(100, 3000)).round(4)).add_prefix("x")
 
 
 def seconds(reader: Callable[[Path], pd.DataFrame], path: Path) -> float:
@@ -48,7 +49,7 @@ def main(rows: int) -> None:
         path = Path(folder) / "data.csv"
         for name, table in tables(rows):
             pyarrow.csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), path)
-            turns = range(7 if len(table) == rows else 3)
+            turns = range(7 if len(table) <= rows else 3)
             times = [(seconds(blm.read, path), seconds(pd.read_csv, path)) for _ in turns]
             ours, theirs = np.min(times, axis=0)
             print(f"| {name} | {len(table):,} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.2f} |")

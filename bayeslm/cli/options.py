@@ -79,8 +79,8 @@ format_option = click.option(
 
 def read_data(path: str, options: dict[str, Any]) -> os.PathLike[str]:
     """Return a file that is yet to be read. The reading options are taken out of `options`."""
+    from bayeslm.data.content import Options
     from bayeslm.data.files import File
-    from bayeslm.data.options import Options
 
     reading = {name: options.pop(name) for name in READING}
     if reading["missing"] is not None:

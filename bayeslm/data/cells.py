@@ -1,128 +1,125 @@
-"""A file's cells, and the type of each column: numbers, truth values or text."""
+"""A file's cells, which arrive as text, and the type of each column."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayeslm.data import labels, spelling
+from bayeslm.data import spelling
 from bayeslm.data.columns import DOUBTS
-from bayeslm.data.options import Options
+from bayeslm.data.content import Options
+from bayeslm.data.labels import EXACT_FLOATS
 from bayeslm.errors import BayeslmError
 
-type Column = pd.api.extensions.ExtensionArray | np.ndarray
+_LONG = 10_000  # Threads do not pay for shorter columns.
 
 
-@dataclass(frozen=True)
-class Grid:
-    """Columns of stripped text, or of numbers where the parser has converted them."""
+def strings(text: pa.Table) -> np.ndarray:
+    """Return a few rows as an array of stripped strings."""
+    parts = [part for column in text.columns for part in column.chunks]
+    joined = pa.chunked_array(parts, pa.large_string())
+    return pc.utf8_trim_whitespace(joined).to_numpy().reshape(text.shape, order="F")
 
-    columns: list[Column]
-    filled: np.ndarray  # (columns, rows)
-    rows: pd.Index  # each row's number in the file
 
-    @classmethod
-    def of(cls, cells: pd.DataFrame, first_row: int) -> Grid:
-        columns, filled = [], []
-        for _, column in cells.items():
-            if isinstance(column.dtype, pd.StringDtype):
-                text = pc.utf8_trim_whitespace(pa.array(column.array).fill_null(""))
-                columns.append(pd.arrays.ArrowStringArray(text, dtype=column.dtype))
-                filled.append(np.asarray(pc.binary_length(text)) > 0)
-            else:
-                columns.append(np.asarray(column.array))
-                filled.append(~np.isnan(columns[-1]))
-        rows = pd.RangeIndex(first_row, first_row + len(cells), name="row")
-        return cls(columns, np.array(filled, bool).reshape(len(columns), len(cells)), rows)
+def row(text: pa.Table, at: int) -> np.ndarray:
+    return strings(text.slice(at, 1))[0]
 
-    def row(self, at: int) -> list[str]:
-        pairs = zip(self.columns, self.filled[:, at], strict=True)
-        return [str(column[at]) if filled else "" for column, filled in pairs]
 
-    def take(self, kept: np.ndarray) -> Grid:
-        at: np.ndarray | slice = np.flatnonzero(kept)
-        if kept.any() and kept[(start := kept.argmax()) : start + kept.sum()].all():
-            at = slice(start, start + kept.sum())  # A slice copies nothing.
-        return Grid([column[at] for column in self.columns], self.filled[:, at], self.rows[at])
+def are_numbers(cells: np.ndarray) -> np.ndarray:
+    """Return which of a row's filled cells are numbers, or stand for a missing one."""
+    text = pd.Series(cells[cells != ""], dtype="str")
+    return ~np.isnan(spelling.best_numbers(text)) | spelling.without_blanks(text).isna().to_numpy()
 
 
 def typed(
-    body: Grid, names: Mapping[int, str], chosen: Collection[str], options: Options, sep: str | None
+    text: pa.Table, rows: pd.Index, labels: Collection[str], options: Options, sep: str | None
 ) -> pd.DataFrame:
-    """Convert the columns of numbers and of truth values. Those `chosen` are labels.
+    """Convert the columns of numbers and of truth values, and keep `labels` as they are written.
 
     A column whose decimal mark is in doubt stays text, and is an error only if a model uses it.
     """
-    gaps = pa.array(["", *spelling.missing_words(options.missing)], pa.large_string())
-    texts = {j: _distinct(body.columns[j], gaps) for j in names if body.columns[j].dtype == "str"}
-    readings = {
-        j: spelling.readings(text, options.decimal or ".,") for j, (_, text) in texts.items()
-    }
-    shown = {mark for found in readings.values() if len(found) == 1 for mark in found} - {""}
-    columns, doubts = {}, {}
-    for j in names.keys() - texts.keys():
-        columns[j] = _whole_if_possible(body.columns[j])
-        if "." not in shown and (columns[j][:200] % 1 > 0).any():
-            shown.add(".")
-    for j, (codes, text) in texts.items():
-        if not readings[j] and (damaged := text.str.contains("\0", regex=False).to_numpy()).any():
-            row = body.rows[np.argmax(codes == damaged.argmax())]
-            raise BayeslmError(f"Row {row} has a NUL byte: the file is damaged, or is not text.")
-        found = readings[j]
-        mark = _decimal_mark(text, shown, sep) if len(found) == 2 else next(iter(found), None)
-        values = _converted(text, mark, found.get(mark or ""), names[j] in chosen)
-        columns[j] = pd.api.extensions.take(values, codes, allow_fill=True)
-        if found and mark is None:
-            doubts[names[j]] = spelling.ambiguity(names[j], pd.Series(columns[j], body.rows))
-    frame = pd.DataFrame({j: columns[j] for j in names}, body.rows, copy=False)
-    frame.columns = pd.Index(list(names.values()), dtype="str")
+    words = spelling.MISSING if options.missing is None else options.missing
+    gaps = pa.array(["", *words], pa.large_string())
+    marks = ("", *(options.decimal or ".,"))
+
+    def with_gaps(column: pa.ChunkedArray) -> pa.ChunkedArray:
+        column = pc.utf8_trim_whitespace(column)
+        return pc.if_else(pc.is_in(column, gaps), None, column)
+
+    def read(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, dict[str, np.ndarray]]:
+        if options.missing or not (found := spelling.bare_readings(column)):
+            found = spelling.readings(_series(column := with_gaps(column)))
+        return column, {mark: found[mark] for mark in found if mark in marks}
+
+    with ThreadPoolExecutor(pa.cpu_count()) as threads:
+        results = list((threads.map if len(text) > _LONG else map)(read, text.columns))
+    shown = {mark for _, found in results if len(found) == 1 for mark in found} - {""}
+    columns, doubts = [], {}
+    for name, (column, found) in zip(text.column_names, results, strict=True):
+        mark = _decimal_mark(column, shown, sep) if len(found) == 2 else next(iter(found), None)
+        if mark is None or (column.null_count < len(column) and np.isnan(found[mark]).all()):
+            columns.append(_words(_series(with_gaps(column) if found else column), rows).array)
+            if len(found) == 2:
+                doubts[name] = spelling.ambiguity(name, pd.Series(columns[-1], rows))
+        else:
+            columns.append(_numerals(column, found[mark], mark, name in labels))
+    frame = pd.DataFrame(dict(enumerate(columns)), rows, copy=False)
+    frame.columns = pd.Index(text.column_names, dtype="str")
     frame.attrs = {DOUBTS: doubts} if doubts else {}
     return frame
 
 
-def _distinct(
-    column: pd.api.extensions.ExtensionArray, gaps: pa.Array
-) -> tuple[np.ndarray, pd.Series]:
-    """Return each row's place among a column's distinct values, −1 for a gap, and those values."""
-    codes, distinct = column.factorize()
-    present = ~np.asarray(pc.is_in(pa.array(distinct), gaps), bool)
-    return np.where(present, present.cumsum() - 1, -1)[codes], pd.Series(distinct[present])
+def _series(column: pa.ChunkedArray) -> pd.Series:
+    return pd.Series(column, dtype="str")
 
 
-def _converted(
-    text: pd.Series, mark: str | None, numbers: np.ndarray | None, label: bool
-) -> Column:
-    """Return what a column's distinct values stand for. `numbers` is their reading under `mark`."""
-    if mark is None or numbers is None or (len(text) and np.isnan(numbers).all()):
-        truths = spelling.truth_values(text)
-        return (text if truths is None else truths).array
-    if label:
-        written = text.str.replace(",", ".") if mark == "," else text
-        return labels.of_numerals(written, numbers)
+def _words(text: pd.Series, rows: pd.Index) -> pd.Series:
+    if (damaged := text.str.contains("\0", regex=False)).any():
+        raise BayeslmError(f"Row {rows[damaged][0]} has a NUL byte: the file is damaged.")
+    truths = spelling.truth_values(text)
+    return text if truths is None else truths
+
+
+def _numerals(
+    column: pa.ChunkedArray, numbers: np.ndarray, mark: str, is_label: bool
+) -> np.ndarray | pd.api.extensions.ExtensionArray:
+    """Return the numbers, unless the column holds labels or could hold codes."""
+    if not is_label and (mark == "," or not _could_be_codes(column, numbers)):
+        return numbers
+    text = _series(column).mask(np.isnan(numbers))
+    if is_label:
+        text = text.str.replace(",", ".") if mark == "," else text
+        levels = pd.DataFrame({"number": numbers, "text": text}).dropna().drop_duplicates("text")
+        return pd.Categorical(text, levels.sort_values(["number", "text"])["text"].array)
     # Text that is kept may be read as numbers later, when the decimal mark is no longer known.
-    codes = labels.numbers_would_alter(pa.array(text.array), numbers)
-    if codes and mark != "," and not text.str.contains(",", regex=False).any():
-        return text.mask(np.isnan(numbers)).array
-    return numbers if mark else _whole_if_possible(numbers)
+    return numbers if text.str.contains(",", regex=False).any() else text.array
 
 
-def _whole_if_possible(values: Column) -> Column:
-    if values.dtype.kind == "i":
-        return values
-    for part in (values[:100], values):
-        if not (
-            len(part) and ((np.abs(part) < labels.EXACT_FLOATS) & (part == np.round(part))).all()
-        ):
-            return values
-    return values.astype(np.int64)
+def _could_be_codes(text: pa.ChunkedArray, numbers: np.ndarray) -> bool:
+    """Whether numbers would drop a leading zero, round a long id, or merge 1.1 with 1.10."""
+    if ((numbers[:100] < 0) & (numbers[:100] != numbers[:100].round())).any():
+        return False  # Codes are not negative fractions.
+    second = pc.utf8_slice_codeunits(text.filter(pc.starts_with(text, "0")), 1, 2)
+    if pc.any(pc.ascii_is_decimal(second)).as_py():
+        return True
+    if numbers.dtype.kind == "i":
+        return False
+    if (long := np.abs(numbers) >= EXACT_FLOATS).any():
+        return pc.any(pc.match_substring_regex(text.filter(long), r"^-?\d+$")).as_py()
+    # Only a value that ends in a zero can be a second spelling.
+    ends = np.asarray(pc.ends_with(text, "0"), bool)
+    if not len(padded := np.unique(numbers[ends & (np.abs(numbers) > 0)])):
+        return False
+    alike = pc.is_in(numbers, pa.array(padded))
+    return len(text.filter(alike).unique()) > len(padded)
 
 
-def _decimal_mark(text: pd.Series, shown: set[str], sep: str | None) -> str | None:
+def _decimal_mark(text: pa.ChunkedArray, shown: set[str], sep: str | None) -> str | None:
     """Choose the mark of a column like 1.234 or 1,234, from those `shown` by the other columns."""
-    dotted = not text.str.contains(",").any()
+    dotted = not pc.any(pc.match_substring(text, ",")).as_py()
     if dotted and (sep is None or (sep != ";" and "," not in shown)):
         return "."
     if len(shown) == 1 and not (dotted and sep == ","):

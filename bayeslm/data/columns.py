@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from bayeslm.data import limits
+from bayeslm.data.content import LabelChooser, advice
 from bayeslm.data.kinds import Kind, clean, kind_of
-from bayeslm.data.options import LabelChooser, advice
 from bayeslm.errors import BayeslmError, listing, unknown, warn
 
 DOUBTS = "bayeslm.doubts"  # in a frame's attrs: a message for each column that a file left unclear

@@ -25,7 +25,10 @@ class Examples:
         found = {}
         for name, column in frame.items():
             if column.dtype.kind in "OU":
-                distinct = typed(column.drop_duplicates().dropna().astype(object), name)
+                # One word settles that a column holds labels, so the rest need not be looked at.
+                settled = column.dtype == "str" and spelling.all_words(column.head(1).str.strip())
+                distinct = column.head(1) if settled else column.drop_duplicates().dropna()
+                distinct = typed(distinct.astype(object), name)
                 if distinct.dtype == "str":
                     found[name] = _telling(distinct.dropna())
         return cls(found)

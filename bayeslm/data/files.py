@@ -1,16 +1,23 @@
-"""Tables from files: which reader a file needs, and the public `read`."""
+"""Tables from files: the public `read`, decompression, and the reader that each format needs."""
 
 import os
+import sys
+import zipfile
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
+from pathlib import Path
 
 import pandas as pd
 
-from bayeslm.data import content, delimited, formats, frames, parquet, spelling
+from bayeslm.data import delimited, formats, frames, limits, parquet, spelling
 from bayeslm.data.columns import require_columns
-from bayeslm.data.options import LabelChooser, Options
+from bayeslm.data.content import Content, LabelChooser, Options, reading
+from bayeslm.errors import BayeslmError, listing
 
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "zstd"}
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -79,11 +86,6 @@ class File(os.PathLike[str]):
     def __fspath__(self) -> str:
         return self.path
 
-    @cached_property
-    def _content(self) -> content.Content:
-        """Standard input can be read only once, so it is kept."""
-        return content.load(self.path)
-
     def read(self, labels: LabelChooser) -> pd.DataFrame:
         return spelling.mask_missing(self._table(labels), self.options.missing)
 
@@ -91,14 +93,44 @@ class File(os.PathLike[str]):
         if source := frames.source_of(self.path):
             return source.collect(source.header)
         file = self._content
-        if file.suffix in formats.READSTAT:
-            return formats.read_statistical(file, self.options)
-        if file.suffix in (".rds", ".rda", ".rdata"):
-            return formats.read_r(file, self.options)
-        with file.open() as stream:
+        if file.suffix in formats.READERS:
+            return formats.READERS[file.suffix](file)
+        with reading(file.name), file.open() as stream:
             signature = stream.read(4)
         if signature == parquet.SIGNATURE:
             return parquet.read_file(file)
-        if signature in _WORKBOOK_SIGNATURES:
-            return formats.read_workbook(file, self.options, labels)
-        return delimited.read(file, self.options, labels)
+        reader = formats.read_workbook if signature in _WORKBOOK_SIGNATURES else delimited.read
+        return reader(file, labels)
+
+    @cached_property
+    def _content(self) -> Content:
+        """The file, decompressed. It is kept, because standard input can be read only once."""
+        path, name = Path(self.path).expanduser(), f"'{self.path}'"
+        suffix = path.suffix.lower()
+        with reading(name), ExitStack() as opened:
+            if self.path == "-":
+                name, stream = "standard input", sys.stdin.buffer
+            elif suffix == ".zip":
+                archive = opened.enter_context(zipfile.ZipFile(path))
+                # macOS adds a hidden companion for each file.
+                files = [f for f in archive.namelist() if f[-1] != "/" and Path(f).name[0] != "."]
+                if len(files) != 1:
+                    raise BayeslmError(f"Unpack {name}, which holds the files {listing(files)}.")
+                path, stream = Path(files[0]), opened.enter_context(archive.open(files[0]))
+            elif suffix in _COMPRESSIONS:
+                library = import_module(f"compression.{_COMPRESSIONS[suffix]}")
+                path, stream = Path(path.stem), opened.enter_context(library.open(path))
+            elif path.is_file():
+                _require_size(path.stat().st_size, name)
+                return Content(name, suffix, path, self.options)
+            else:
+                stream = opened.enter_context(path.open("rb"))  # A pipe, such as <(command).
+            data = bytearray()
+            while chunk := stream.read(2**20):
+                data += chunk
+                _require_size(len(data), name)
+        return Content(name, path.suffix.lower(), bytes(data), self.options)
+
+
+def _require_size(size: int, name: str) -> None:
+    limits.require(size, limits.FILE_BYTES, f"{name} has", "bytes", "Pass a frame instead.")

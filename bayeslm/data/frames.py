@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayeslm.data import limits
 from bayeslm.data.columns import DOUBTS, case_corrections, note_corrections
-from bayeslm.data.options import LabelChooser, Options
+from bayeslm.data.content import LabelChooser, Options
 from bayeslm.data.sources import DaskFrame, Source
 from bayeslm.errors import BayeslmError
 

@@ -96,7 +96,7 @@ def _interpret(text: pd.Series, name: str, wanted: Kind | None, notes: list[str]
             f"Column '{name}' holds numbers as text, and is read as numbers. "
             f"If they are labels, fit it as C({_in_formula(name)})."
         )
-        return pd.Series(next(iter(found.values())), text.index)
+        return pd.Series(next(iter(found.values())), text.index, float)
     if (truths := spelling.truth_values(text)) is not None:
         return truths
     present = spelling.without_blanks(text)

@@ -7,8 +7,6 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from bayeslm.errors import BayeslmError, listing
 
@@ -31,32 +29,6 @@ def as_float_level(value: Level) -> Level:
     with suppress(ValueError):
         return as_level(float(value))
     return value
-
-
-def numbers_would_alter(distinct: pa.Array, numbers: np.ndarray) -> bool:
-    """Whether some text could be codes that their `numbers` would shorten or merge.
-
-    That is so for a leading zero (02134), for more digits than a float holds, and for two
-    spellings of one number (1.1 and 1.10).
-    """
-    known = np.isfinite(numbers)
-    if (numbers[known & (numbers < 0)] % 1 > 0).any():
-        return False  # Codes are not negative fractions.
-    text = distinct.filter(known)
-    if pc.any(pc.match_substring_regex(text, r"^0\d|^-?\d{16,}$")).as_py():
-        return True
-    # Only a value that ends in a needless zero can be a second spelling.
-    padded = pc.and_(pc.ends_with(text, "0"), pc.match_substring(text, "."))
-    suspects = numbers[known][np.asarray(padded, bool)]
-    alike = numbers[np.isin(numbers, suspects[suspects != 0])]
-    return len(np.unique(alike)) < len(alike)
-
-
-def of_numerals(distinct: pd.Series, numbers: np.ndarray) -> pd.Categorical:
-    """Return text as a categorical, in the order of the `numbers` that it spells."""
-    known = ~np.isnan(numbers)
-    in_order = sorted(zip(numbers[known], distinct[known], strict=True))
-    return pd.Categorical(distinct.where(known), [text for _, text in in_order])
 
 
 def as_integers(column: pd.Series) -> pd.Series:

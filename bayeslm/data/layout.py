@@ -1,123 +1,115 @@
-"""The table within a sheet of cells: its header, its rows and its columns' names."""
+"""The table within the cells of a text file or a workbook: its header, its rows and its totals."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from bayeslm.data import cells, footers, spelling
-from bayeslm.data.cells import Grid
-from bayeslm.data.options import LabelChooser, Options, advice
+from bayeslm.data.content import Content, LabelChooser, advice
 from bayeslm.errors import BayeslmError
 
+HEAD_ROWS = 200  # The header is looked for among these.
 _HEADER_ADVICE = f"the header's row {advice('header')}; 0 means that there is none"
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """The cells of a text file or a workbook as text, from its first row on."""
+    """Every cell as text, from the file's first row on. A workbook has only `file` and `text`."""
 
-    name: str
-    options: Options
-    sep: str | None  # None in a workbook
-    quoted: bool  # whether the rows begin with a quotation mark
-    text: pd.DataFrame
+    file: Content
+    text: pa.Table
+    sep: str | None = None
+    fields: Sequence[int] = ()  # how many each of the first rows has
+    quoted: bool = False  # whether the rows begin with a quotation mark
 
-    @cached_property
-    def grid(self) -> Grid:
-        return Grid.of(self.text, first_row=1)
 
-    @cached_property
-    def header(self) -> int:
-        """The number of the row that holds the names, or 0 if none does."""
-        if not self.grid.filled.any():
-            raise BayeslmError(f"There is nothing in {self.name}.")
-        header = self.options.header
-        if header is not None and header > len(self.text):
-            raise BayeslmError(f"{self.name} has no row {header} to be the header.")
-        return self._find_header() if header is None else header
+def table(sheet: Sheet, labels: LabelChooser) -> pd.DataFrame:
+    """Return the observations, labelled by the numbers of their rows in the file."""
+    file, text = sheet.file, sheet.text
+    blank = [""] * text.num_columns
+    header = _find_header(sheet) if file.options.header is None else file.options.header
+    if header > len(text):
+        raise BayeslmError(f"{file.name} has no row {header} to be the header.")
+    titles = cells.row(text, header - 1).tolist() if header else blank
+    # Files that were joined end to end repeat their header.
+    text = text[header:]
+    kept = np.flatnonzero(~(_rows_equal_to(blank, text) | _rows_equal_to(titles, text)))
+    text = text[: len(kept)] if len(kept) and kept[-1] < len(kept) else text.take(kept)
+    rows = pd.Index(kept + header + 1, name="row")
+    count = footers.count_observations(text, rows, file.name)
+    text, rows = text[:count], rows[:count]
+    used = [j for j, title in enumerate(titles) if title or _filled(text[j]).any()]
+    names = [" ".join(titles[j].split()) for j in used]
+    if sheet.sep and header and used and used[-1] >= sheet.fields[header - 1]:
+        if not (all(names[:-1]) and _has_row_names(sheet, text.select(used))):
+            raise _ragged(sheet, rows[_filled(text[used[-1]])][0], "more")
+        names = ["", *names[:-1]]
+    if sheet.sep == " " and used and (short := ~_filled(text[used[-1]])).any():
+        raise _ragged(sheet, rows[short][0], "fewer")
+    names = [n or (f"Unnamed: {k}" if header else f"column{k + 1}") for k, n in enumerate(names)]
+    text = text.select(used).rename_columns(names)
+    return cells.typed(text, rows, labels(names), file.options, sheet.sep)
 
-    @cached_property
-    def titles(self) -> list[str]:
-        return self.grid.row(self.header - 1) if self.header else [""] * len(self.grid.columns)
 
-    @cached_property
-    def body(self) -> Grid:
-        return self._data_rows(self.grid.take(np.arange(len(self.text)) >= self.header))
+def _filled(column: pa.ChunkedArray) -> np.ndarray:
+    return pc.binary_length(pc.utf8_trim_whitespace(column)).to_numpy() > 0
 
-    def table(self, labels: LabelChooser, parsed: pd.DataFrame | None = None) -> pd.DataFrame:
-        """Return the table. If the sheet is only a file's first rows, `parsed` is all its body."""
-        body = self.body if parsed is None else self._data_rows(Grid.of(parsed, self.header + 1))
-        body = footers.without_footers(body, self.name)
-        names = self.names(body)
-        return cells.typed(body, names, labels(list(names.values())), self.options, self.sep)
 
-    def _data_rows(self, below: Grid) -> Grid:
-        """Leave out blank rows, and the header where files joined end to end repeat it."""
-        repeated = np.ones(len(below.rows), bool)
-        for column, title in zip(below.columns, self.titles, strict=False):
-            if title and repeated.any():
-                repeated &= column == title
-        return below.take(below.filled.any(axis=0) & ~(repeated & any(self.titles)))
+def _rows_equal_to(row: Sequence[str], text: pa.Table) -> np.ndarray:
+    equal = np.ones(len(text), bool)
+    for j, cell in enumerate(row):
+        if equal.any():
+            column = text[j] if equal.all() else text[j].filter(equal)
+            equal[equal] = pc.equal(pc.utf8_trim_whitespace(column), cell).to_numpy()
+    return equal
 
-    def _find_header(self) -> int:
-        """Find the first row that reaches across the table. Titles and notes above it do not."""
-        counts = self.grid.filled.sum(axis=0)
-        rows = np.flatnonzero(counts)[:200]
-        if self.sep == " ":  # Between spaces, a title can have more words than a row has cells.
-            rows = rows[counts[rows] <= np.quantile(counts[rows], 0.5, method="higher")]
-        width = np.median(counts[rows][counts[rows] > counts[rows].max() / 2])
 
-        def numeric(row: int) -> np.ndarray:
-            return spelling.could_be_numbers([cell for cell in self.grid.row(row) if cell])
-
-        has_numbers = numeric(rows[counts[rows] >= width][-1]).any()
-        # A column of row labels often has no name, which leaves the header one cell short.
-        first, *later = rows[counts[rows] >= width - (1 if has_numbers or width > 3 else 0)][:10]
-        # A title can be nearly as wide. Then a fuller row of words follows, or one after a gap.
-        for row in later if has_numbers else ():
-            if numeric(row).any():
-                break
-            if counts[row] > counts[first] or counts[row - 1] == 0:
-                first = row
-        if numeric(first).all():
-            raise BayeslmError(
-                f"Row {first + 1} of {self.name} holds numbers where the columns' names should "
-                f"be. Give {_HEADER_ADVICE}."
-            )
-        return int(first) + 1
-
-    def names(self, body: Grid) -> dict[int, str]:
-        """Return the name of each column that is in use, by its position in the sheet."""
-        filled = body.filled.any(axis=1)
-        used = [j for j in range(len(filled)) if filled[j] or self.titles[j]]
-        titles = [" ".join(self.titles[j].split()) for j in used]
-        if self.sep and self.header and used and not titles[-1]:
-            if not (all(titles[:-1]) and self._has_row_names(body, used)):
-                raise self._ragged(body, body.filled[used[-1]], "more")
-            titles = ["", *titles[:-1]]
-        if self.sep == " " and used and not body.filled[used[-1]].all():
-            raise self._ragged(body, ~body.filled[used[-1]], "fewer")
-        if not self.header:
-            return {j: f"column{k + 1}" for k, j in enumerate(used)}
-        return {j: titles[k] or f"Unnamed: {k}" for k, j in enumerate(used)}
-
-    def _has_row_names(self, body: Grid, used: Sequence[int]) -> bool:
-        """Whether each row starts with a name that has no heading, as from R's write.table."""
-        first = pd.Series(body.columns[used[0]])
-        if not (body.filled[used[-1]].all() and first.is_unique):
-            return False
-        numbers = pd.to_numeric(first, errors="coerce")
-        if numbers.isna().all() or np.array_equal(numbers, np.arange(len(first)) + 1):
-            return True
-        # Between commas, a decimal comma gives each row one more field as well.
-        return bool((numbers % 1 == 0).all()) and (self.quoted or self.sep != ",")
-
-    def _ragged(self, body: Grid, wrong: np.ndarray, comparison: str) -> BayeslmError:
-        return BayeslmError(
-            f"Row {body.rows[wrong.argmax()]} of {self.name} has {comparison} fields than the "
-            f"table has columns. Put quotes around a value that contains '{self.sep}' and write NA "
-            f"for one that is missing, or give the separator with --sep or {_HEADER_ADVICE}."
+def _find_header(sheet: Sheet) -> int:
+    """Return the number of the first row that reaches across the table, as titles do not."""
+    head = cells.strings(sheet.text[:HEAD_ROWS])
+    counts = (head != "").sum(axis=1)
+    if not counts.any():
+        raise BayeslmError(f"There is nothing in {sheet.file.name}.")
+    rows = np.flatnonzero(counts)
+    if sheet.sep == " ":  # Between spaces, a title can have more words than a row has cells.
+        rows = rows[counts[rows] <= np.quantile(counts[rows], 0.5, method="higher")]
+    usual = np.quantile(counts[rows], 0.75, method="higher")  # A stray long row has no say.
+    width = np.median(counts[rows][counts[rows] > usual / 2])
+    has_numbers = cells.are_numbers(head[rows[counts[rows] >= width][-1]]).any()
+    # A column of row labels often has no name, which leaves the header one cell short.
+    first, *later = rows[counts[rows] >= width - (1 if has_numbers or width > 3 else 0)][:10]
+    # A title can be nearly as wide. Then a fuller row of words follows, or one after a gap.
+    for row in later if has_numbers else ():
+        if cells.are_numbers(head[row]).any():
+            break
+        if counts[row] > counts[first] or counts[row - 1] == 0:
+            first = row
+    if cells.are_numbers(head[first]).all():
+        raise BayeslmError(
+            f"Row {first + 1} of {sheet.file.name} holds numbers where the columns' names should "
+            f"be. Give {_HEADER_ADVICE}."
         )
+    return int(first) + 1
+
+
+def _has_row_names(sheet: Sheet, text: pa.Table) -> bool:
+    """Whether each row starts with a name that has no heading, as from R's write.table."""
+    first = text[0].to_pandas()
+    measured = first.str.fullmatch(r"-?\d*[.,]\d+").any()
+    if measured or not first.is_unique or not _filled(text[-1]).all():
+        return False
+    # Between commas, a decimal comma gives each row one more field as well.
+    counted = np.array_equal(spelling.numbers(first, "."), np.arange(len(first)) + 1)
+    return counted or sheet.quoted or sheet.sep != ","
+
+
+def _ragged(sheet: Sheet, row: int, comparison: str) -> BayeslmError:
+    return BayeslmError(
+        f"Row {row} of {sheet.file.name} has {comparison} fields than the table has columns. Put "
+        f"quotes around a value that contains '{sheet.sep}' and write NA for one that is missing, "
+        f"or give the separator with --sep or {_HEADER_ADVICE}."
+    )

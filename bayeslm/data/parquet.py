@@ -23,7 +23,7 @@ def is_parquet(path: Path) -> bool:
 
 
 def read_file(file: Content) -> pd.DataFrame:
-    with reading(f"{file.name} as Parquet"), pq.ParquetFile(file.source) as stored:
+    with reading(f"{file.name} as Parquet"), pq.ParquetFile(file.source()) as stored:
         cells = stored.metadata.num_rows * stored.metadata.num_columns
         limits.require(cells, limits.CELLS, f"{file.name} has", "cells", "Pass its folder.")
         frame = to_frame(stored.read(), categoricals(stored.schema_arrow))
@@ -41,9 +41,9 @@ def categoricals(schema: pa.Schema) -> set[str]:
 def to_frame(table: pa.Table | pa.RecordBatch, declared: Collection[str] = ()) -> pd.DataFrame:
     """Convert a table, and make the `declared` columns categorical."""
     frame = table.to_pandas(use_threads=False)
+    integers = {column.name for column in table.schema if pa.types.is_integer(column.type)}
     for name, dtype in frame.dtypes.items():
-        integers = name in table.schema.names and pa.types.is_integer(table.schema.field(name).type)
-        if integers and dtype.kind == "f" and frame[name].abs().max() >= EXACT_FLOATS:
+        if name in integers and dtype.kind == "f" and frame[name].abs().max() >= EXACT_FLOATS:
             # A gap has made floats of long ids.
             frame[name] = pd.arrays.ArrowExtensionArray(table[name])
         if not isinstance(dtype, pd.CategoricalDtype):

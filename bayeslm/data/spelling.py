@@ -9,8 +9,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayeslm.data import labels
-
 # Missing in any column of a file. The second set could be labels, so it counts only among numbers.
 MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", r"\N"}
 _NO_NUMBER = {spelling.lower() for spelling in MISSING} | {
@@ -18,17 +16,16 @@ _NO_NUMBER = {spelling.lower() for spelling in MISSING} | {
     *("#div/0!", "#value!", "#num!", "#ref!", "#null!", "#name?"),
 }
 _CURRENCY = "[$€£¥￥₹]"
+_FLOAT = pa.float64()
+_OTHER_MARK = {".": ",", ",": "."}
+# A dot that cannot mark thousands.
+_DECIMAL_POINT = re.compile(r"\.(\d{0,2}|\d{4,})$|^[+-]?(0\d*)?\.|\d{4}\.|\..*[eE]")
 _TIME = r"([ T]+\d{1,2}:\d\d.*)?"
 _YEAR_FIRST = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}"
 _YEAR_LAST = r"\d{1,2}[-/.]\d{1,2}[-/.](\d{4}|\d\d)"
 _MONTH = "(?i:(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
 _MONTH_NAMED = rf"(\d{{1,2}}[- ]{_MONTH}|{_MONTH}\.? \d{{1,2}}),?[- ](\d{{4}}|\d\d)"
 _WORD = re.compile(f"(?!(?i:inf|nan|true|false|{_MONTH}))[A-Za-z]")
-
-
-def missing_words(given: Collection[str] | None) -> Collection[str]:
-    """Return what counts as missing in any column, given what `missing=` lists."""
-    return MISSING if given is None else given
 
 
 def mask_missing(frame: pd.DataFrame, given: Collection[str] | None) -> pd.DataFrame:
@@ -63,7 +60,7 @@ def numbers(text: pd.Series, decimal: str) -> np.ndarray:
     text = text.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
     percent = text.str.endswith("%").to_numpy(bool)
     text = text.str.replace("[ \u00a0\u202f]?%$", "", regex=True)
-    group = f"[{',' if decimal == '.' else '.'} '’\u00a0\u202f]"
+    group = f"[{_OTHER_MARK[decimal]} '’\u00a0\u202f]"
     whole = f"([1-9][0-9]{{0,2}}({group}[0-9]{{3}})+|[0-9]+)"
     digits = f"({whole}([{decimal}][0-9]*)?|[{decimal}][0-9]+)([eE][+-]?[0-9]+)?"
     text = text.where(text.str.fullmatch(f"[+-]?({digits}|(?i:inf|infinity))"))
@@ -73,74 +70,51 @@ def numbers(text: pd.Series, decimal: str) -> np.ndarray:
 
 def best_numbers(text: pd.Series) -> np.ndarray:
     """Read text with whichever decimal mark makes more of it numbers."""
-    return min((numbers(text, mark) for mark in ".,"), key=lambda values: np.isnan(values).sum())
+    if not np.isnan(dotted := numbers(text, ".")).any():
+        return dotted
+    return min(dotted, numbers(text, ","), key=lambda values: np.isnan(values).sum())
 
 
-def could_be_numbers(cells: list[str]) -> np.ndarray:
-    """Return which of some cells are numbers, or stand for a missing one."""
-    text = pd.Series(cells, dtype="str")
-    # The usual rows, of names or of bare numbers, need none of the patterns.
-    if all(_WORD.match(cell) and cell.lower() not in _NO_NUMBER for cell in cells):
-        return np.zeros(len(cells), bool)
+def _cast(text: pa.Array, to: pa.DataType = _FLOAT) -> np.ndarray:
+    return text.cast(to).to_numpy(zero_copy_only=False)
+
+
+def bare_readings(text: pa.Array) -> dict[str, np.ndarray]:
+    """Return the `readings` of a column that Arrow can cast as it stands, and none otherwise."""
     with suppress(ValueError):
-        return np.ones(len(_cast(pa.array(text.array))), bool)
-    return ~np.isnan(best_numbers(text)) | without_blanks(text).isna().to_numpy()
-
-
-def is_measurement(first: pd.api.extensions.ExtensionArray) -> bool:
-    """Whether a column's first cells are bare numbers that give no sign of being codes."""
-    text = pc.unique(pa.array(first))
-    text = text.filter(pc.invert(pc.is_in(text, pa.array(MISSING, text.type))))
-    for mark, values in _plain_reading(text).items() if len(text) else ():
-        if labels.numbers_would_alter(text, values):
-            return False
-        # Later rows could bring plot 1.10 after 1.1 to 1.9, or ZIP code 02134 after 35004.
-        widths = pc.unique(pc.binary_length(text)).to_pylist()
-        return len(text) > 20 if mark else len(widths) > 1 or widths[0] < 3
-    return False
-
-
-def _cast(text: pa.Array) -> np.ndarray:
-    return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
-
-
-def _plain_reading(text: pa.Array) -> dict[str, np.ndarray]:
-    """A shortcut for the usual Arrow column: bare numbers, in which no dot could mark thousands."""
-    try:
-        _cast(text[:100])  # A cast that fails still reads to the end.
+        if any(_DECIMAL_POINT.search(cell.as_py() or "") for cell in text[:3]):
+            return {".": _cast(text)}
+        _cast(text[:100])  # This rules out words early, and 0x1F, which would pass for an integer.
+        with suppress(ValueError):
+            return {"": _cast(text, pa.int64())}
         values = _cast(text)
-    except ValueError:
-        return {}
-    for part in (text[:100], text):
-        if pc.any(pc.match_substring(part, ".")).as_py():
-            if pc.any(pc.match_substring_regex(part, r"\.(?:\d{0,2}|\d{4,})$|^-?0\.")).as_py():
-                return {".": values}
-        elif part is text:
-            return {"": values}
+        if pc.any(pc.match_substring_regex(text, _DECIMAL_POINT.pattern)).as_py():
+            return {".": values}
+        if (dotted := np.asarray(pc.match_substring(text, "."), bool)).any():
+            return {".": values, ",": np.where(dotted, np.round(1000 * values), values)}
+        return {"": values}
     return {}
 
 
-def readings(text: pd.Series, marks: str = ".,") -> dict[str, np.ndarray]:
-    """The column as numbers, under each decimal mark that reads all of it.
+def readings(text: pd.Series) -> dict[str, np.ndarray]:
+    """Return the column as numbers, under each decimal mark that reads all of it.
 
     Two readings mean that it is ambiguous, as 1,234 is. The key is "" where no mark occurs.
     """
-    if "." in marks and (plain := _plain_reading(pa.array(text.array))):
-        return plain
-    if all_words(text.head(1)):
-        return {}
+    cells = pa.array(text.array)
+    if (found := bare_readings(cells)) or all_words(text.head(1)):
+        return found
+    if not text.str.contains(".", regex=False).any():
+        swapped = bare_readings(pc.replace_substring(cells, ",", "."))
+        if swapped:
+            return {_OTHER_MARK[mark]: values for mark, values in swapped.items()}
     text = without_blanks(text)
-
-    def read(part: pd.Series, mark: str) -> np.ndarray | None:
-        values = numbers(part, mark)
-        return values if np.isnan(values).sum() == part.isna().sum() else None
-
     marked = text.str.contains("[.,]").any()
-    found = {}
-    for mark in marks if marked else ".":
-        # The first rows rule out most wrong marks, and most text, at no cost.
-        hopeless = len(text) > 1000 and read(text.head(100), mark) is None
-        if not hopeless and (values := read(text, mark)) is not None:
+    for mark in ".," if marked else ".":
+        for part in (text.head(100), text):  # The first rows rule out most text at no cost.
+            if np.isnan(values := numbers(part, mark)).sum() > part.isna().sum():
+                break
+        else:
             found[mark if marked else ""] = values
     return found
 

@@ -7,6 +7,7 @@ import pytest
 
 import bayeslm as blm
 from bayeslm.data import limits
+from bayeslm.data.folder import Folder
 
 
 def test_files_are_read_in_the_order_of_their_numbers(data, folder):
@@ -110,3 +111,10 @@ def test_row_labels_stored_as_a_range_in_some_files(tmp_path):
     frame[:3].to_parquet(tmp_path / "a.parquet")
     frame.iloc[[3, 4, 6]].to_parquet(tmp_path / "b.parquet")
     assert blm.read(tmp_path).index.tolist() == [10, 11, 12, 13, 14, 16]
+
+
+def test_small_row_groups_are_joined_into_blocks(tmp_path):
+    frame = pd.DataFrame({"x": np.arange(500.0), "g": pd.Categorical(list("ab") * 250, ["b", "a"])})
+    frame.to_parquet(tmp_path / "a.parquet", row_group_size=7)
+    (block,) = Folder(tmp_path).blocks(["x", "g"])
+    pd.testing.assert_frame_equal(block.reset_index(drop=True), frame)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayeslm.data import delimited, limits
+from bayeslm.data import limits
 from bayeslm.data.design import from_formula
 from bayeslm.data.files import read_table
 from bayeslm.errors import BayeslmError, BayeslmWarning
@@ -138,28 +138,54 @@ def test_totals_means_and_notes_go_together(saved):
 
 
 @pytest.mark.parametrize(
-    "change",
+    ("usual", "late"),
     [
-        lambda text: text,
-        lambda text: 'A "title\n\n' + text + "\n\n",
-        lambda text: text.replace("\n", "\r\n"),
-        lambda text: text.replace(",", " "),
-        lambda text: text + "NA,,1.1,35004,a\n",
-        lambda text: text + "\n-,7,1.10,02134,b,\n",
-        lambda text: text + "\n0.5,7,1.10,02134,b\n",
-        lambda text: text + text,
+        (lambda k: f"{k * 7}", "02134"),
+        (lambda k: f"{k / 8}", "038.9"),
+        (lambda k: f"{k % 900}.1", "1.10"),
+        (lambda k: f"{k}", "123456789012345678901"),
     ],
 )
-def test_a_large_file_reads_as_a_small_one_does(saved, monkeypatch, change):
-    rng = np.random.default_rng(0)
-    rows = (
-        f"{rng.normal()!r},{k * k},1.{1 + k // 50},{35004 + k},{'ab'[k % 2]}\n" for k in range(600)
-    )
-    path = saved(change("x,n,plot,zip,g\n" + "".join(rows)))
-    small = read_table(path)
-    monkeypatch.setattr(delimited, "_LARGE_BYTES", 0)
-    pd.testing.assert_frame_equal(read_table(path), small, check_exact=True)
-    assert small["plot"].nunique() == 12
+def test_a_code_that_first_appears_late_in_a_large_file_is_kept(saved, usual, late):
+    rows = "".join(f"{usual(k)},{k % 7 - 3.5},{'a' * 100}\n" for k in range(50_000))
+    frame = read_table(saved(f"code,y,padding\n{rows}{late},1.25,b\n"))
+    assert frame.code.iloc[[1, -1]].tolist() == [usual(1), late]
+    assert frame.y.tolist() == [k % 7 - 3.5 for k in range(50_000)] + [1.25]
+
+
+def test_gaps_blank_rows_and_a_second_header_late_in_a_large_file(saved):
+    part = "x,n\n" + "".join(f"{k}.25,{k}\n" for k in range(20_000))
+    frame = read_table(saved(f"{part}\n-,NA\n{part}"))
+    assert frame.index[19_999:20_002].tolist() == [20_001, 20_003, 20_005]
+    np.testing.assert_array_equal(frame.n, [*range(20_000), np.nan, *range(20_000)])
+    np.testing.assert_array_equal(frame.x, frame.n + 0.25)
+
+
+def test_a_last_label_with_no_values_is_data_and_a_note_is_not(saved):
+    text = "quarter,y\nQ1,4\nQ2,7\nQ3,\n"
+    assert read_table(saved(text)).quarter.tolist() == ["Q1", "Q2", "Q3"]
+    for note in ("Source: a survey\n", "\nProvisional figures\n"):
+        with pytest.warns(BayeslmWarning, match="totals or notes"):
+            assert read_table(saved(text + note)).quarter.tolist() == ["Q1", "Q2", "Q3"]
+
+
+def test_a_last_column_with_no_name_does_not_shift_the_others(saved):
+    frame = read_table(saved("id\ty\t\n1\t5\tlate\n2\t9\tearly\n"))
+    assert frame.to_dict("list") == {"id": [1, 2], "y": [5, 9], "Unnamed: 2": ["late", "early"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("x,z\n1.250,a\n12,b\n", [1.25, 12]),
+        ("x;z\n1.250;0,5\n12;1\n", [1250, 12]),
+        ("x;z\n1,250;0,5\n12;1\n", [1.25, 12]),
+        ("x;z\n1,250;0.5\n12;1\n", [1250, 12]),
+        ("x;z\n1.250;a\n1234.567;b\n", [1.25, 1234.567]),
+    ],
+)
+def test_the_decimal_mark_comes_from_the_column_and_then_the_others(saved, text, expected):
+    assert read_table(saved(text)).x.tolist() == expected
 
 
 def test_standard_input_is_read(monkeypatch):
@@ -212,6 +238,8 @@ def test_row_labels_without_a_name_do_not_shift_the_columns(saved):
         ("1,2\n3,4\n", "--header"),
         ("y,x\n1,2\n3,4,5\n6,7\n", "Row 3 .* more fields"),
         ("y,x\n7,2,5\n3,4,5\n", "Row 2 .* more fields"),
+        ("town,y\nKöln,2,5\nBonn,3,5\n", "Row 2 .* more fields"),
+        ("y,z\n1,a\n2,b\n3,c\n4,one, two, three, four\n5,d\n", "Row 5 .* more fields"),
         ("y x z\n1 2 3\n4 5\n6 7 8\n9 1 2\n", "Row 3 .* fewer fields"),
         ('y,x\n1,"a\n2,b\n', "quote is left open"),
         ("y,x\n1,2\n3,a\0b\n", "NUL"),

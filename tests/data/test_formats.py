@@ -42,7 +42,7 @@ def test_a_zip_archive_of_one_file(tmp_path):
     assert blm.read(path).y.tolist() == [1.5, 2.5]
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr("b.csv", TEXT)
-    with pytest.raises(blm.BayeslmError, match="holds 2 files"):
+    with pytest.raises(blm.BayeslmError, match=r"Unpack .* holds the files"):
         blm.read(path)
 
 
