@@ -26,7 +26,8 @@ def cannot_apply(estimator):
     [blm.BayesianRegressor(), blm.BayesianClassifier(draws=100, chains=2)],
     expected_failed_checks=cannot_apply,
 )
-def test_scikit_learns_checks(estimator, check):
+def test_scikit_learns_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # The check of array API input skips without it.
     check(estimator)
 
 

@@ -1,4 +1,4 @@
-"""Answers from outside the project. These skip where the reference folder is absent."""
+"""Answers from outside the project. They are deselected where their folder is absent."""
 
 import numpy as np
 import pandas as pd
@@ -6,6 +6,8 @@ import pytest
 
 import bayeslm as blm
 from tests.cases import mcse, reference
+
+pytestmark = pytest.mark.outside
 
 NIST = "filip longley noint1 noint2 norris pontius wampler1 wampler2 wampler3 wampler4 wampler5"
 POSTERIORS = (
