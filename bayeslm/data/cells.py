@@ -66,7 +66,7 @@ def typed(
                 doubts[name] = spelling.ambiguity(name, pd.Series(columns[-1], rows))
         else:
             columns.append(_numerals(column, found[mark], mark, name in labels))
-    frame = pd.DataFrame(dict(enumerate(columns)), rows, copy=False)
+    frame = pd.DataFrame(dict(enumerate(columns)), rows, copy=True)  # Arrow's arrays are read-only.
     frame.columns = pd.Index(text.column_names, dtype="str")
     frame.attrs = {DOUBTS: doubts} if doubts else {}
     return frame

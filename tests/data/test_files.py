@@ -188,6 +188,14 @@ def test_the_decimal_mark_comes_from_the_column_and_then_the_others(saved, text,
     assert read_table(saved(text)).x.tolist() == expected
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_frame_can_be_changed(saved):
+    frame = read_table(saved(pd.DataFrame(np.eye(2, 150) / 2).add_prefix("x").to_csv(index=False)))
+    frame.loc[2, "x0"] = 7
+    frame["new"] = frame.x0 + frame.x1
+    assert frame.new.tolist() == [7, 0.5]
+
+
 def test_standard_input_is_read(monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
     assert read_table("-").to_dict("list") == EXPECTED
