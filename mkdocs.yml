@@ -12,7 +12,7 @@ nav:
   - Declare: [data.md, large-data.md, formulas.md, models.md, families.md, groups.md, sparsity.md]
   - Fit: [map.md, penalty.md, sampling.md]
   - Use: [effects.md, prediction.md, checking.md, comparing.md, report.md, saving.md, cli.md]
-  - Reference: [api.md, speed.md, development.md]
+  - Reference: [api.md, samplers.md, speed.md, development.md]
 
 theme:
   name: material

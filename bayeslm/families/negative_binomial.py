@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import betainc, gammaln, log1p, loggamma
 
 from bayeslm.families.base import Given, Shape
+from bayeslm.families.links import capped
 from bayeslm.families.poisson import LARGE_COUNT, Counts, draw_counts
 from bayeslm.priors.inverse_gamma import InverseGamma
 
@@ -38,7 +39,7 @@ class NegativeBinomial(Counts):
         ratio = self.mean(given) / given.shape
         # Only the logarithm is vectorised. Single precision is tested for accuracy before use.
         excess = np.log(1 + ratio) if ratio.dtype == np.float32 else np.log1p(ratio)
-        return y * self.link.log_mean(given.eta) - (y + given.shape) * excess
+        return y * capped(self.link.log_mean(given.eta)) - (y + given.shape) * excess
 
     def log_likelihood(self, y: np.ndarray, given: Given) -> np.ndarray:
         plain = self._kernel(y, given) + self._ways(y, given.shape) - gammaln(y + 1)

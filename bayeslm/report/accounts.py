@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -116,7 +117,9 @@ class Account:
         """Describe the effect with the predictors in `held` at those values."""
         name = self.involvement.name
         question = replace(self.question, at={other: [level] for other, level in held.items()})
-        start = "".join(f"Where {other} is {value(level)}, " for other, level in held.items())
+        start = "".join(
+            f"Where {other} is {self._written(other, level)}, " for other, level in held.items()
+        )
         levels = question.population.levels(name)
         if levels and len(levels) > MOST_LEVELS:
             return [_capitalised(start + self._extremes(question, levels))]
@@ -126,7 +129,11 @@ class Account:
         on_link = replace(question, averager=replace(question.averager, link_scale=True))
         differences = self._differences(question).summary()
         ratios = [""] * len(differences)
-        if self.voice.predictor.expectation.ratio and set(self.involvement.partners) <= set(held):
+        # A ratio would mix the coefficient with the change in the offset, or in a partner's value.
+        encoder = question.population.encoder
+        offsets = {*columns_of(encoder.parsed.offsets), encoder.sources.get("offset")}
+        alone = name not in offsets and set(self.involvement.partners) <= set(held)
+        if self.voice.predictor.expectation.ratio and alone:
             logs = self._differences(on_link)
             found = replace(logs, draws=np.exp(np.minimum(logs.draws, 300))).summary()
             ratios = [f" {self.voice.ratio(row)}" for _, row in found.iterrows()]
@@ -178,17 +185,44 @@ class Account:
             f"from {low} to {high}."
         )
 
+    def _written(self, name: str, given: Value) -> str:
+        column = self.question.population.column(name)
+        return value(given, float(column.std()) if column.dtype.kind == "f" else 0.0)
+
+    def _steps(self, question: Question, stretches: list[list[Value]]) -> str:
+        """Compare each stretch of values over which the effect is level with the first."""
+        name, voice = self.involvement.name, self.voice
+        at = {**question.at, name: [stretch[0] for stretch in stretches]}
+        table = replace(question, at=at).contrasts(name, "reference", "difference").summary()
+        first, *others = (
+            " to ".join(dict.fromkeys(self._written(name, own[end]) for end in (0, -1)))
+            for own in stretches
+        )
+        changes = (
+            f" For {name} of {span}, it is {voice.change(row)}{'' if is_clear(row) else OPEN}."
+            for span, (_, row) in zip(others, table.iterrows(), strict=True)
+        )
+        return (
+            f"the model lets {voice.subject} change in steps along {name}, here compared with "
+            f"{name} of {first}.{''.join(changes)}"
+        )
+
     def _curve(self, question: Question) -> str:
         """Give the curve at its ends and at its highest and lowest points, or else its middle."""
         name, voice = self.involvement.name, self.voice
         values = question.population.quantiles(name, _CURVE_SHARES)
         table = replace(question, at={**question.at, name: values}).means(name).summary()
         heights, last = table[voice.centre], len(values) - 1
+        jumps = np.flatnonzero(np.abs(np.diff(heights)) > 1e-9 * np.ptp(heights.to_numpy())) + 1
+        if 0 < len(jumps) < min(MOST_LEVELS, last / 3):
+            ends = pairwise([0, *jumps, len(values)])
+            return self._steps(question, [values[start:stop] for start, stop in ends])
         places = {0, int(heights.argmin()), int(heights.argmax()), last}
         if len(places) < 3:
             places.add(last // 2)
         (start, level), *rest = (
-            (value(values[place]), voice.level(table.iloc[place])) for place in sorted(places)
+            (self._written(name, values[place]), voice.level(table.iloc[place]))
+            for place in sorted(places)
         )
         path = "".join(f" At {stop} it is {height}." for stop, height in rest)
         if question.at:

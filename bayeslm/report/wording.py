@@ -1,5 +1,6 @@
 """Estimates as phrases, in the units that a reader thinks in."""
 
+import math
 from dataclasses import dataclass
 
 import pandas as pd
@@ -34,9 +35,18 @@ def is_clear(row: pd.Series) -> bool:
     return bool(row["lower"] > 0 or row["upper"] < 0)
 
 
-def value(given: Value) -> str:
-    """Write a predictor's value. A measurement is cut to four significant digits."""
-    return f"{float(f'{given:.4g}'):.10g}" if isinstance(given, float) else written(given)
+def value(given: Value, spread: float = 0.0) -> str:
+    """Write a predictor's value.
+
+    A measurement is cut to four significant digits, or to as many as resolve a hundredth of the
+    `spread` of its column.
+    """
+    if not isinstance(given, float):
+        return written(given)
+    digits = 4
+    if spread and given:
+        digits = min(max(digits, math.ceil(math.log10(abs(given) / spread)) + 2), 10)
+    return f"{float(f'{given:.{digits}g}'):.10g}"
 
 
 @dataclass(frozen=True)

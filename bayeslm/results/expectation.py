@@ -65,6 +65,8 @@ class Expectation:
             steps = self.response.steps or ()
             rescaled = all(name == "multiply" for name, _ in steps[1:])
             return "median" if steps[:1] == (("log", 0.0),) and rescaled else None
+        if self.undoes and any(name != "multiply" for name, _ in self.response.steps or ()):
+            return None  # It would be a ratio of the transformed response.
         ratio = self.family.link.ratio
         return "rate" if ratio == "mean" and self.family.discrete else ratio
 

@@ -59,3 +59,10 @@ def test_both_forms_of_a_log_likelihood_agree_where_they_meet():
     for name, values in expected.items():
         found = family_named(name, None).log_likelihood(y, given)
         np.testing.assert_allclose(found, values, atol=1e-7)
+
+
+@pytest.mark.parametrize("name", ["poisson", "negative_binomial", "gamma"])
+def test_a_likelihood_does_not_rise_again_where_its_mean_is_cut_off(name):
+    family, y = family_named(name, "log"), np.array([3.0, 300.0])
+    given = Given(np.array([[6.0], [200.0], [1e3], [1e6]]) * np.ones(2), 1.0, 2.0, 1.0)
+    assert np.all(np.diff(family.total(y, np.ones(2), given)) <= 0)

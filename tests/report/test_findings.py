@@ -65,3 +65,28 @@ def test_no_internal_name_is_in_prose_or_on_an_axis(tmp_path):
 def test_a_predictor_that_cannot_change_alone_is_said_to_be_so():
     data = TRIAL.assign(ceiling=TRIAL.age + 1 + TRIAL.index % 3)
     assert "cannot be averaged" in points("change ~ log(ceiling - age)", data)[1][0].text
+
+
+def test_a_threshold_is_stated_as_a_step():
+    x = np.arange(100.0)
+    data = {"x": x, "y": 3 * (x > 40) + np.random.default_rng(0).normal(size=100)}
+    fit, found = points("y ~ I(x > 40)", data)
+    assert "in steps" in found[0].text
+    _, below, above, _, step, *_ = figures_in(found[0].text)
+    assert below <= 40 < above
+    assert step == pytest.approx(fit.summary()["mean"].iloc[1], rel=0.005)
+
+
+def test_decimal_years_keep_their_decimals():
+    data = {"t": 2009 + np.arange(24) / 12, "y": np.sin(np.arange(24) / 4) + np.arange(24) % 2 / 9}
+    years = re.findall(r"20\d\d\.?\d*", points("y ~ cr(t, df=6)", data)[1][0].text)
+    assert len(set(years)) == len(years) >= 3
+
+
+@pytest.mark.parametrize(
+    ("formula", "family"), [("y ~ x + offset(log(x))", "poisson"), ("log(y) ~ x", "gamma")]
+)
+def test_no_ratio_is_given_where_the_link_is_not_all_that_changes(formula, family):
+    x = np.arange(5.0, 45)
+    data = {"x": x, "y": np.random.default_rng(0).poisson(4 * x)}
+    assert "times as high" not in points(formula, data, family=family)[1][0].text

@@ -34,7 +34,8 @@ def test_the_lasso_path_is_scikit_learns(shape):
 @SHAPES
 def test_the_ridge_path_is_scikit_learns(shape):
     X, y = synthetic(*shape)
-    for penalty, row in blm.Model.from_arrays(X, y).path().coef.iloc[::11].iterrows():
+    prior = None if len(X) > X.shape[1] else blm.Normal()
+    for penalty, row in blm.Model.from_arrays(X, y, prior=prior).path().coef.iloc[::11].iterrows():
         expected = Ridge(penalty, solver="svd").fit(X / X.std(axis=0), y).coef_ / X.std(axis=0)
         np.testing.assert_allclose(row[1:], expected, atol=1e-7, rtol=0)
 
