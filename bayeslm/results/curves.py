@@ -1,5 +1,6 @@
 """The response along one predictor: what a plot of an effect shows."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -76,12 +77,20 @@ def _new_observation(question: Question, population: Population, prob: float) ->
     return np.quantile(simulated, tails(prob), method="inverted_cdf")
 
 
-def observed(predictor: Predictor, population: Population) -> pd.Series:
-    """Return each row's response in the units of the curve; for trials, the share of events."""
-    rows = population.encoded(predictor.predictive.family, "typical", response=True)
+def observed(predictor: Predictor, population: Population, held: Mapping[str, Value]) -> pd.Series:
+    """Return each row's response in the units of the curve; for trials, the share of events.
+
+    Under a log link, a count is rescaled to the exposure that the values in `held` give.
+    """
+    family = predictor.predictive.family
+    rows = population.encoded(family, "typical", response=True)
     assert rows.y is not None
-    trials = 1.0 if rows.trials is None else rows.trials
-    return pd.Series(predictor.raw(rows.y) / trials, population.frame.index)
+    y = rows.y if rows.trials is None else rows.y / rows.trials
+    if held and rows.offset is not None and family.has_link("log"):
+        offset = population.setting(held).encoded(family, "typical").offset
+        assert offset is not None
+        y = y * np.exp(offset - rows.offset)
+    return pd.Series(predictor.raw(y), population.frame.index)
 
 
 def response_words(predictor: Predictor) -> str:

@@ -90,3 +90,11 @@ def test_no_ratio_is_given_where_the_link_is_not_all_that_changes(formula, famil
     x = np.arange(5.0, 45)
     data = {"x": x, "y": np.random.default_rng(0).poisson(4 * x)}
     assert "times as high" not in points(formula, data, family=family)[1][0].text
+
+
+def test_the_points_of_a_rate_plot_are_rates():
+    years = np.arange(100.0, 140)
+    data = {"x": years % 7, "years": years, "y": np.random.default_rng(0).poisson(0.2 * years)}
+    fit = blm.Model("y ~ x + offset(log(years))", data, family="poisson").sample(seed=1)
+    dots = fit.plot_effect("x", points=True, years=1).axes[0].collections[-1].get_offsets()
+    np.testing.assert_allclose(dots[:, 1], data["y"] / years)

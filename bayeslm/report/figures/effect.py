@@ -140,7 +140,8 @@ def _data(question: Question, name: str, splits: list[str]) -> pd.DataFrame:
         s for s in splits if s in question.by or (s in population.frame and population.levels(s))
     ]
     cell, keys = population.cells(kept_apart)
-    response = curves.observed(question.averager.predictor, population)
+    held = {other: values[0] for other, values in question.at.items() if len(values) == 1}
+    response = curves.observed(question.averager.predictor, population, held)
     columns = {"x": population.column(name).array, "y": response.array, "w": population.weights}
     return pd.DataFrame(columns | {"key": [keys[number] for number in cell]})
 
