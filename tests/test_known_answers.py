@@ -32,6 +32,16 @@ def test_an_ill_conditioned_polynomial(noise):
     assert mode.sigma == pytest.approx(np.sqrt(np.mean(residuals**2)), rel=1e-9)
 
 
+@pytest.mark.parametrize("rows", [60, 80, 100])
+def test_powers_whose_cross_products_are_singular_to_rounding_error(rows):
+    """Chebyshev polynomials span the same curves as the powers, and are well conditioned."""
+    x = np.linspace(-9, -3, rows)
+    data = {"x": x, "y": np.sin(x) + np.random.default_rng(0).normal(0, 0.01, rows)}
+    mode = blm.Model("y ~ poly(x, 10, raw=True)", data, **FLAT).find_map()
+    expected = np.polynomial.Chebyshev.fit(x, data["y"], 10)(x)
+    np.testing.assert_allclose(mode.predict(data), expected, atol=1e-6)
+
+
 @pytest.mark.parametrize("formula", ["invest ~ value * capital + firm", "invest ~ 0 + value"])
 def test_least_squares_with_factors_and_missing_values(formula):
     data = blm.datasets.load("grunfeld")
@@ -84,6 +94,14 @@ def test_wide_ridge_and_lasso(prior, estimator):
     slopes = blm.Model.from_arrays(X, y, prior=prior).find_map().coef.drop("Intercept")
     np.testing.assert_allclose(slopes, estimator.fit(X, y).coef_, atol=1e-8)
     assert list(slopes == 0) == list(estimator.coef_ == 0)
+
+
+def test_the_plot_of_the_map_marks_the_lassos_zeros():
+    data = blm.datasets.load("diabetes")
+    model = blm.Model("y ~ .", data, prior=blm.Laplace(penalty=2000), standardize=True)
+    drawn = model.sample(seed=1).plot_map().axes[0].collections
+    (marks,) = (points for points in drawn if points.get_label() == "MAP on the kink")
+    assert marks.get_offsets()[:, 0].tolist() == [0, 0, 0]  # age, s2 and s4
 
 
 def test_the_notes_on_lower_modes_count_their_slopes():
