@@ -76,6 +76,8 @@ def best_numbers(text: pd.Series) -> np.ndarray:
 
 
 def _cast(text: pa.Array, to: pa.DataType = _FLOAT) -> np.ndarray:
+    if len(text) > 10_000:
+        text[:1000].cast(to)  # A cast that fails still reads to the end, so try a part first.
     return text.cast(to).to_numpy(zero_copy_only=False)
 
 
