@@ -6,7 +6,6 @@ from pathlib import Path
 import arviz as az
 import numpy as np
 import pandas as pd
-import pytest
 
 from bayeslm.families.base import Given
 from bayeslm.families.registry import family_named
@@ -40,8 +39,7 @@ def frame(X, y):
 
 def reference(name):
     """The data and the expected answers of an outside case."""
-    if not (REFERENCE / name).is_dir():
-        pytest.skip(f"The outside reference answers are not at {REFERENCE}.")
+    assert REFERENCE, "Mark this test with @pytest.mark.outside, or it fails on a fresh clone."
     data = pd.read_csv(REFERENCE / name / "data.csv")
     return data, json.loads((REFERENCE / name / "expected.json").read_text())
 

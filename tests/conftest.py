@@ -52,3 +52,9 @@ def pytest_make_collect_report():
 def close_figures():
     yield
     pyplot.close("all")
+
+
+@pytest.fixture(autouse=True)
+def hide_outside_files_from_unmarked_tests(request, monkeypatch):
+    if not request.node.get_closest_marker("outside"):
+        monkeypatch.setattr(cases, "REFERENCE", None)

@@ -169,9 +169,44 @@ class Parameters(FitBase):
         return found.frame() if draws else found.summary(prob).drop(columns="p_positive")
 
     def plot_effects(self, prob: float = 0.95) -> Figure:
-        """The largest coefficients, each for one standard deviation of its column."""
+        """Plot the largest coefficients, each for one standard deviation of its column.
+
+        Parameters
+        ----------
+        prob : float
+            The probability of the equal-tailed intervals.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> fit = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).sample(seed=1)
+        >>> figure = fit.plot_effects()
+        """
         return figures("coefficients").effects(self, prob)
 
     def plot_groups(self, term: str | None = None, prob: float = 0.95) -> Figure:
-        """Each group's effect for a term such as "1|g", pooled and from its own rows alone."""
+        """Plot each group's effect, beside the estimate from that group's rows alone.
+
+        Parameters
+        ----------
+        term : str, optional
+            A group term such as "1|g". By default it is the first.
+        prob : float
+            The probability of the equal-tailed intervals.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> trial = blm.datasets.load("trial")
+        >>> fit = blm.Model("change ~ arm + (1 | clinic)", trial).sample(seed=1)
+        >>> figure = fit.plot_groups("1|clinic")
+        """
         return figures("structure").pooling(self, term, prob)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from bayeslm.fit.base import FitBase
 from bayeslm.inference.samplers.base import Draws
 from bayeslm.results import score
-from bayeslm.results.arguments import Column, Data, require_choice
+from bayeslm.results.arguments import Column, Data, passed, require_choice
 from bayeslm.results.display import Table
 from bayeslm.results.prediction import encode
 from bayeslm.results.predictive import GROUPS, Groups, Predictive
@@ -73,7 +73,7 @@ class Predictions(FitBase):
             whole = self.model.declaration.design.whole
             new = (whole and whole.source) or self._training_rows("predict() with no rows")
         table = partial(self.predictor.table, prob=prob, groups=groups)
-        columns = _passed(offset=offset, trials=trials, sigma=sigma, weights=weights)
+        columns = passed(offset=offset, trials=trials, sigma=sigma, weights=weights)
         return self.predictor.apply(table, new, groups, **columns)
 
     def predict_draws(
@@ -116,7 +116,7 @@ class Predictions(FitBase):
         if new is None:
             rows = self._training_rows("predict_draws() with no rows")
         else:
-            columns = _passed(offset=offset, trials=trials, sigma=sigma, weights=weights)
+            columns = passed(offset=offset, trials=trials, sigma=sigma, weights=weights)
             rows = encode(self.outline.encoder, self.outline.family, new, None, groups, **columns)
         return self.predictor.draws(rows, kind, self.sampler.chains, seed, groups)
 
@@ -161,12 +161,8 @@ class Predictions(FitBase):
         >>> fit.score(data.tail(142)).index.tolist()
         ['squared_loss', 'nlpd', 'coverage']
         """
-        columns = _passed(offset=offset, trials=trials, sigma=sigma, weights=weights)
+        columns = passed(offset=offset, trials=trials, sigma=sigma, weights=weights)
         encoder, family = self.outline.encoder, self.outline.family
         rows = encode(encoder, family, test, groups="fitted", response=True, y=y, **columns).rows
         null = Predictive.of(family, encoder, self.baseline)
         return score.score(self.predictor, replace(self.predictor, predictive=null), rows, prob)
-
-
-def _passed(**columns: Column | None) -> dict[str, Column]:
-    return {role: column for role, column in columns.items() if column is not None}

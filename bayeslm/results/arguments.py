@@ -23,3 +23,8 @@ def require_choice(kind: str, choice: object, valid: Sequence[str]) -> None:
     """Refuse a keyword's value that is not one of `valid`."""
     if not isinstance(choice, str) or choice not in valid:
         raise unknown(kind, choice, valid)
+
+
+def passed(**columns: Column | None) -> dict[str, Column]:
+    """Keep the columns that the caller gave."""
+    return {role: column for role, column in columns.items() if column is not None}

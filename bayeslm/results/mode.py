@@ -13,6 +13,7 @@ from bayeslm.inference.parameters import Positive
 from bayeslm.inference.point import Point
 from bayeslm.inference.separation import separating
 from bayeslm.priors.base import PenaltyPrior
+from bayeslm.results.arguments import Column, Data, passed
 from bayeslm.results.display import Shown, Table, Verdict, count, number
 from bayeslm.results.equivalents import advice, equivalents
 from bayeslm.results.posterior import Outline
@@ -237,10 +238,35 @@ class Mode(Shown):
             notes.append("The optimality conditions do not hold, so do not rely on this mode.")
         return tuple(notes)
 
-    def predict(self, new: Any, **columns: Any) -> pd.Series:
-        """The expected response at the mode for each row of `new`; NaN where a value is missing.
+    def predict(
+        self,
+        new: Data,
+        *,
+        offset: Column | None = None,
+        trials: Column | None = None,
+        sigma: Column | None = None,
+        weights: Column | None = None,
+    ) -> pd.Series:
+        """Predict each row's expected response at the mode.
 
-        An offset that was an array in training is passed again as `offset=`.
+        Parameters
+        ----------
+        new : frame, dict of columns, array or path
+            The rows to predict.
+        offset, trials, sigma, weights : column name, number or array, optional
+            As in `Fit.predict`.
+
+        Returns
+        -------
+        pandas.Series
+            A row with a missing value gets NaN.
+
+        Examples
+        --------
+        >>> import bayeslm as blm
+        >>> mode = blm.Model("y ~ bmi", blm.datasets.load("diabetes")).find_map()
+        >>> mode.predict({"bmi": [20, 30]}).round(-1).tolist()
+        [90.0, 190.0]
         """
         encoder, family = self.declaration.design.encoder, self.declaration.problem.family
         groups: Any = ()
@@ -255,7 +281,8 @@ class Mode(Shown):
             groups,
         )
         predictor = Predictor(single, encoder, 0)
-        return predictor.apply(predictor.plug_in, new, **columns)
+        columns = passed(offset=offset, trials=trials, sigma=sigma, weights=weights)
+        return predictor.apply(predictor.plug_in, new, "fitted", **columns)
 
     def _shown(self) -> tuple[Table, Verdict]:
         shape = self.point.problem.family.shape

@@ -94,15 +94,27 @@ class BayesFactor(Shown):
 
 
 def bayes_factor(first: Model, second: Model) -> BayesFactor:
-    """The exact Bayes factor of two Gaussian models with Normal priors, on the same rows.
+    """Compute the exact Bayes factor of two Gaussian models with Normal priors.
 
-    A flat intercept, or an improper prior on σ, is allowed where both have it, as it cancels.
+    A flat intercept, or an improper prior on σ, is allowed where both models have it, because it
+    cancels.
+
+    Parameters
+    ----------
+    first, second : Model
+        Two models of the same rows.
+
+    Returns
+    -------
+    BayesFactor
+        Its `log` is above zero where the data favour `first`.
 
     Examples
     --------
     >>> import bayeslm as blm
     >>> data, prior = blm.datasets.load("diabetes"), blm.Normal(scale=10)
-    >>> bayes_factor(*(blm.Model(f, data, prior=prior) for f in ("y ~ bmi", "y ~ age"))).log > 50
+    >>> first, second = (blm.Model(f, data, prior=prior) for f in ("y ~ bmi", "y ~ age"))
+    >>> blm.bayes_factor(first, second).log > 50
     True
     """
     try:

@@ -90,6 +90,7 @@ def test_libraries_load_only_when_needed():
     assert not loaded_by(fit) & {"pymc", "arviz", "matplotlib", "sklearn", "numba"}
 
 
+@pytest.mark.outside
 def test_the_consultants_job(tmp_path, monkeypatch):
     data, _ = reference("r-hitters")
     monkeypatch.chdir(tmp_path)

@@ -119,6 +119,7 @@ def test_many_columns_for_the_rows_are_not_shrunk(columns):
         ("r-warpbreaks", "breaks ~ wool * tension", "gamma"),
     ],
 )
+@pytest.mark.outside
 def test_the_reference_data_stay_at_maximum_likelihood(case, formula, family):
     data, _ = reference(case)
     models = (blm.Model(formula, data, family=family, prior=p) for p in (None, blm.Flat()))

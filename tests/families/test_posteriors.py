@@ -205,6 +205,7 @@ REAL = {
 @pytest.mark.filterwarnings("ignore:Left out")
 @pytest.mark.parametrize(("family", "link"), GLMS)
 @FAR_FROM_NORMAL
+@pytest.mark.outside
 def test_both_samplers_agree_with_nuts_on_real_data(family, link):
     name, formula, keywords = REAL[family]
     model = blm.Model(formula, reference(name)[0], family=family, link=link, **keywords)
@@ -234,7 +235,7 @@ def test_wide_data_and_learned_scales_agree_with_nuts(family, link, shape, prior
 @pytest.mark.proof
 def test_outliers_in_few_rows_are_kept_from_independent_proposals():
     """The stack loss data have a narrow peak on a broad posterior."""
-    model = blm.Model("stack_loss ~ .", reference("r-stackloss")[0], family="student_t")
+    model = blm.Model("stackloss ~ .", blm.datasets.load("stackloss"), family="student_t")
     fit = model.sample(4000, seed=1)
     assert fit.sampler.name == "hmc"
     assert_same_moments(fit, model.sample(4000, seed=1, sampler="nuts"))

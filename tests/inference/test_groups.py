@@ -159,6 +159,7 @@ def schools():
     return blm.Model(expected["formula"], data, sigma="se", **priors), data, expected
 
 
+@pytest.mark.outside
 def test_eight_schools(tmp_path):
     model, data, expected = schools()
     fit = model.sample(8000, seed=1)
@@ -195,6 +196,7 @@ def test_known_sds_give_the_fixed_effect_meta_analysis():
 
 
 @pytest.mark.parametrize("slopes", [False, True])
+@pytest.mark.outside
 def test_lme4s_estimates_of_the_sleep_study(slopes):
     data, expected = reference("r-sleepstudy")
     expected = expected["varying_slopes"] if slopes else expected
@@ -271,6 +273,7 @@ def test_calibration_and_a_planted_bug(planted, monkeypatch):
 
 
 @pytest.mark.proof
+@pytest.mark.outside
 def test_a_binomial_model_with_groups(tmp_path):
     data, _ = reference("r-cbpp")
     model = blm.Model("incidence ~ C(period) + (1 | herd)", data, family="binomial", trials="size")

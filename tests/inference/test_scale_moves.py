@@ -57,6 +57,7 @@ def test_the_joint_test_fails_a_transport_update_without_its_jacobian(monkeypatc
 @pytest.mark.proof
 @pytest.mark.filterwarnings("ignore:NUTS diverged")
 @pytest.mark.parametrize("groups", ["(1 | herd)", "(period | herd)"])
+@pytest.mark.outside
 def test_groups_in_a_binomial_model_agree_with_nuts(groups):
     data, _ = reference("r-cbpp")
     model = blm.Model(f"incidence ~ period + {groups}", data, family="binomial", trials="size")

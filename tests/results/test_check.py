@@ -19,7 +19,7 @@ PRIORS = [
 
 
 @pytest.mark.parametrize("prior", PRIORS, ids=repr)
-@pytest.mark.parametrize("name", ["prostate", "diabetes"])
+@pytest.mark.parametrize("name", [pytest.param("prostate", marks=pytest.mark.outside), "diabetes"])
 def test_find_map_agrees_on_real_data(name, prior):
     if name == "prostate":
         model = blm.Model("lpsa ~ . - train", reference("esl-prostate")[0], prior=prior)

@@ -10,6 +10,7 @@ import bayeslm as blm
 from tests.cases import reference
 
 
+@pytest.mark.outside
 def test_warpbreaks():
     data, expected = reference("fit-effects-factorial-warpbreaks")
     data["tension"] = pd.Categorical(data["tension"], expected["data"]["levels"]["tension"])

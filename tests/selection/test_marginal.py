@@ -85,6 +85,7 @@ def test_the_best_ridge_penalty_by_quadrature_and_by_sampling(exact, monkeypatch
     )
 
 
+@pytest.mark.outside
 def test_park_and_casellas_lambda():
     data, expected = reference("diabetes-park-casella")
     columns = data.drop(columns="y")
