@@ -89,7 +89,8 @@ _HOMES = {
     "load": "loading",
     "read": "data.files",
 }
-__all__ = ["datasets", *_HOMES]
+# `from bayeslm import *` must not replace pathlib's Path or scikit-learn's KFold.
+__all__ = ["datasets", *(name for name in _HOMES if name not in ("KFold", "Path"))]
 
 
 def __getattr__(name: str) -> Any:
@@ -103,4 +104,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return ["datasets", *_HOMES]

@@ -65,7 +65,7 @@ def test_no_keyword_hides_in_kwargs():
 def test_every_result_type_is_exported():
     returned = " ".join(str(signature(f).return_annotation) for f in FUNCTIONS.values())
     foreign = {"DataArray", "DataFrame", "DataTree", "Figure", "Self", "Series"}
-    assert set(re.findall(r"\b[A-Z]\w+", returned)) - foreign <= {*blm.__all__, "Description"}
+    assert set(re.findall(r"\b[A-Z]\w+", returned)) - foreign <= {*dir(blm), "Description"}
 
 
 def test_the_reference_page_gives_every_export_a_place():
@@ -73,7 +73,7 @@ def test_the_reference_page_gives_every_export_a_place():
     listed = re.findall(r"^::: (\S+)", page, re.MULTILINE)
     # The page's wildcards stand for these.
     by_wildcard = ("bayeslm.priors.", "bayeslm.estimators.", "bayeslm.errors.", "bayeslm.families.")
-    exports = [getattr(blm, name) for name in blm.__all__ if name != "datasets"]
+    exports = [getattr(blm, name) for name in dir(blm) if name != "datasets"]
     paths = {f"{export.__module__}.{export.__qualname__}" for export in exports}
     assert {path for path in paths if not path.startswith(by_wildcard)} == {
         path for path in listed if "*" not in path and not path.startswith("bayeslm.datasets.")
