@@ -83,8 +83,7 @@ def build(problem: Problem, names: Sequence[str], declare: Declare = _plain) -> 
         if isinstance(problem.shape, Positive):
             form = problem.shape.prior.declare_positive(shape_name(problem))
             if problem.least_shape:
-                allowed = pt.switch(form >= problem.least_shape, 0.0, -np.inf)
-                pm.Potential(f"{shape_name(problem)}_lower_limit", allowed)
+                _cut_off_below(model, form, problem.least_shape)
 
         parts, learned = [], iter(scale_names(problem))
         for block, name in zip(problem.blocks, variable_names(problem), strict=True):
@@ -157,6 +156,23 @@ def _observe(problem: Problem, eta: Any, sigma: Any, shape: Any) -> None:
         observed=y,
         dims="row",
     )
+
+
+def _cut_off_below(model: Any, variable: Any, least: float) -> None:
+    """Rule out values below `least`, and let NUTS move log(variable − least), which has no wall."""
+    import pymc as pm
+    import pytensor.tensor as pt
+    from pymc.logprob.transforms import LogTransform
+
+    class LogOfExcess(LogTransform):
+        def forward(self, value: Any, *inputs: Any) -> Any:
+            return pt.log(value - least)
+
+        def backward(self, value: Any, *inputs: Any) -> Any:
+            return least + pt.exp(value)
+
+    pm.Potential(f"{variable.name}_lower_limit", pt.switch(variable >= least, 0.0, -np.inf))
+    model.rvs_to_transforms[variable] = LogOfExcess()
 
 
 def _group_effects(problem: Problem) -> Any:

@@ -159,6 +159,7 @@ def optimality_gap(point: Point, model: Any) -> float:
     ascent = 0.0
     for side in (1, -1):
         nuisance = np.array([sigma, point.shape]) * (1 + side * 1e-12)
+        nuisance[1] -= problem.least_shape  # PyMC moves the log of the shape's excess over that.
         at = graph.point_of(problem, point.theta + side * nudge, *nuisance)
         values = {
             value.name: np.asarray(np.log(at[variable.name]) if log else at[variable.name])
