@@ -1,6 +1,7 @@
 """Settings for every test, and the rules for which tests may go unrun."""
 
 import os
+import signal
 
 import matplotlib
 import pytest
@@ -46,6 +47,12 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_make_collect_report():
     return failed_if_skipped_in_ci((yield))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def heed_ctrl_c():
+    """A shell starts a background job with Ctrl-C ignored, and some tests send it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

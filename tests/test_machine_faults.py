@@ -73,14 +73,6 @@ def test_a_cache_on_a_full_disk_does_not_stop_sampling(tmp_path):
     assert run(tmp_path, FULL_DISK.format(100), LASSO, NUMBA_CACHE_DIR=tmp_path) == "gibbs"
 
 
-@pytest.fixture(autouse=True)
-def interruptible():
-    """A shell starts a background job with Ctrl-C ignored."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
 @pytest.mark.parametrize(
     ("formula", "keywords"),
     [
