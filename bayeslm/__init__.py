@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bayeslm import datasets as datasets
-    from bayeslm.data.files import read_table as read  # noqa: F401
+    from bayeslm.checks.prior_checks import PriorCheck as PriorCheck
+    from bayeslm.checks.r_squared import RSquared as RSquared
+    from bayeslm.checks.residual_checks import ResidualCheck as ResidualCheck
     from bayeslm.errors import BayeslmError as BayeslmError
     from bayeslm.errors import BayeslmWarning as BayeslmWarning
     from bayeslm.estimators import BayesianClassifier as BayesianClassifier
@@ -22,20 +24,13 @@ if TYPE_CHECKING:
     from bayeslm.priors.normal import Normal as Normal
     from bayeslm.priors.student_t import StudentT as StudentT
     from bayeslm.results.check import MapCheck as MapCheck
-    from bayeslm.results.comparison import Comparison as Comparison
-    from bayeslm.results.comparison import compare as compare
     from bayeslm.results.diagnosis import Diagnosis as Diagnosis
     from bayeslm.results.display import Checked as Checked
     from bayeslm.results.display import Table as Table
     from bayeslm.results.display import Verdict as Verdict
-    from bayeslm.results.kfold import KFold as KFold
-    from bayeslm.results.loo import Loo as Loo
     from bayeslm.results.map_gap import MapGap as MapGap
     from bayeslm.results.mode import Mode as Mode
     from bayeslm.results.posterior import SamplerInfo as SamplerInfo
-    from bayeslm.results.prior_checks import PriorCheck as PriorCheck
-    from bayeslm.results.r_squared import RSquared as RSquared
-    from bayeslm.results.residual_checks import ResidualCheck as ResidualCheck
     from bayeslm.results.selection import Selection as Selection
     from bayeslm.selection.choice import PenaltyChoice as PenaltyChoice
     from bayeslm.selection.marginal import BayesFactor as BayesFactor
@@ -44,6 +39,11 @@ if TYPE_CHECKING:
     from bayeslm.study.descent import DescendedMode as DescendedMode
     from bayeslm.study.simulation import Calibration as Calibration
     from bayeslm.study.simulation import Simulation as Simulation
+    from bayeslm.tables.files import read_table as read  # noqa: F401
+    from bayeslm.validation.comparison import Comparison as Comparison
+    from bayeslm.validation.comparison import compare as compare
+    from bayeslm.validation.kfold import KFold as KFold
+    from bayeslm.validation.loo import Loo as Loo
 
 __version__ = "0.2.0"
 
@@ -56,7 +56,7 @@ _HOMES = {
     "BayeslmWarning": "errors",
     "Calibration": "study.simulation",
     "Checked": "results.display",
-    "Comparison": "results.comparison",
+    "Comparison": "validation.comparison",
     "DescendedMode": "study.descent",
     "Diagnosis": "results.diagnosis",
     "Fit": "fit",
@@ -64,10 +64,10 @@ _HOMES = {
     "Horseshoe": "priors.horseshoe",
     "InverseGamma": "priors.inverse_gamma",
     "Jeffreys": "priors.jeffreys",
-    "KFold": "results.kfold",
+    "KFold": "validation.kfold",
     "Laplace": "priors.laplace",
     "Link": "families.links",
-    "Loo": "results.loo",
+    "Loo": "validation.loo",
     "MapCheck": "results.check",
     "MapGap": "results.map_gap",
     "Mode": "results.mode",
@@ -75,9 +75,9 @@ _HOMES = {
     "Normal": "priors.normal",
     "Path": "selection.path",
     "PenaltyChoice": "selection.choice",
-    "PriorCheck": "results.prior_checks",
-    "RSquared": "results.r_squared",
-    "ResidualCheck": "results.residual_checks",
+    "PriorCheck": "checks.prior_checks",
+    "RSquared": "checks.r_squared",
+    "ResidualCheck": "checks.residual_checks",
     "SamplerInfo": "results.posterior",
     "Selection": "results.selection",
     "Simulation": "study.simulation",
@@ -85,9 +85,9 @@ _HOMES = {
     "Table": "results.display",
     "Verdict": "results.display",
     "bayes_factor": "selection.marginal",
-    "compare": "results.comparison",
+    "compare": "validation.comparison",
     "load": "loading",
-    "read": "data.files",
+    "read": "tables.files",
 }
 # `from bayeslm import *` must not replace pathlib's Path or scikit-learn's KFold.
 __all__ = ["datasets", *(name for name in _HOMES if name not in ("KFold", "Path"))]

@@ -12,15 +12,15 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from bayeslm.data.rows import Rows
 from bayeslm.declaration.resolve import declare
 from bayeslm.errors import BayeslmError, warn
 from bayeslm.families.base import Given
 from bayeslm.families.links import Link
-from bayeslm.inference.existence import no_residual
-from bayeslm.inference.factor import norms
+from bayeslm.formula.rows import Rows
 from bayeslm.model import Model
 from bayeslm.priors.base import Prior
+from bayeslm.solvers.factor import norms
+from bayeslm.spec.existence import no_residual
 
 _SAMPLING = ("draws", "chains", "sampler")
 

@@ -14,17 +14,17 @@ import numpy as np
 from scipy import stats
 
 import bayeslm as blm
-from bayeslm.inference.parameters import Positive, columns_of
-from bayeslm.inference.samplers import augmented, gibbs, gibbs_kernel
-from bayeslm.inference.samplers.base import silent
-from bayeslm.inference.samplers.collapsed import Collapsed
-from bayeslm.inference.samplers.direct import Direct
-from bayeslm.inference.samplers.group_kernel import GroupKernel
-from bayeslm.inference.samplers.hamiltonian_kernel import CENTRED, NON_CENTRED, Kernel, State
-from bayeslm.inference.samplers.metric import GaussianApproximation
-from bayeslm.inference.samplers.vectorised import VectorisedModel
-from bayeslm.inference.simulate import draw_prior
-from bayeslm.inference.variances import redraw
+from bayeslm.mcmc import augmented, gibbs, gibbs_kernel
+from bayeslm.mcmc.base import silent
+from bayeslm.mcmc.collapsed import Collapsed
+from bayeslm.mcmc.direct import Direct
+from bayeslm.mcmc.group_kernel import GroupKernel
+from bayeslm.mcmc.hamiltonian_kernel import CENTRED, NON_CENTRED, Kernel, State
+from bayeslm.mcmc.metric import GaussianApproximation
+from bayeslm.mcmc.variances import redraw
+from bayeslm.mcmc.vectorised import VectorisedModel
+from bayeslm.spec.parameters import Positive, columns_of
+from bayeslm.spec.simulate import draw_prior
 
 LIMIT = 4.5
 """The largest |t| that a correct step may give."""

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import bayeslm as blm
-from bayeslm.inference import sampling
+from bayeslm.mcmc import sampling
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="It uses POSIX signals and limits.")
 

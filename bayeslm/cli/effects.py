@@ -46,8 +46,8 @@ def effects(
     **options: Any,
 ) -> None:
     """Estimate what PREDICTOR does to the response, in the response's own units."""
-    from bayeslm.results.curves import response_words
-    from bayeslm.results.population import predictors_of
+    from bayeslm.effects.curves import response_words
+    from bayeslm.effects.population import predictors_of
 
     fit, rows = blm.load(saved), read_data(data or "", options)
     encoder = fit.outline.encoder

@@ -79,8 +79,8 @@ format_option = click.option(
 
 def read_data(path: str, options: dict[str, Any]) -> os.PathLike[str]:
     """Return a file that is yet to be read. The reading options are taken out of `options`."""
-    from bayeslm.data.content import Options
-    from bayeslm.data.files import File
+    from bayeslm.tables.content import Options
+    from bayeslm.tables.files import File
 
     reading = {name: options.pop(name) for name in READING}
     if reading["missing"] is not None:
@@ -90,9 +90,9 @@ def read_data(path: str, options: dict[str, Any]) -> os.PathLike[str]:
 
 def columns_from(data: os.PathLike[str], names: list[str]) -> dict[str, Any]:
     """Return some columns of what `read_data` gave, as they are written."""
-    from bayeslm.data.columns import require_columns
-    from bayeslm.data.frames import as_frame, source_of
-    from bayeslm.data.labels import numbers_if_unchanged
+    from bayeslm.tables.columns import require_columns
+    from bayeslm.tables.frames import as_frame, source_of
+    from bayeslm.tables.labels import numbers_if_unchanged
 
     if not names:
         return {}

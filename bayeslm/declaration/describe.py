@@ -7,7 +7,7 @@ import numpy as np
 from bayeslm.declaration.groups import group_terms
 from bayeslm.declaration.keywords import Role
 from bayeslm.declaration.resolve import Declaration
-from bayeslm.inference.parameters import Block, Positive
+from bayeslm.spec.parameters import Block, Positive
 
 _UNITS = {
     "raw": ("", "on the columns as they are"),

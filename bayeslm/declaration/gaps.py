@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeslm.data.design import Design
 from bayeslm.declaration.keywords import Role
-from bayeslm.inference.factor import inverse_root
-from bayeslm.inference.problem import Problem
+from bayeslm.formula.design import Design
+from bayeslm.solvers.factor import inverse_root
+from bayeslm.spec.problem import Problem
 
 
 def with_gaps(design: Design, problem: Problem, roles: tuple[Role, ...], size: float) -> Design:

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from bayeslm.data.design import Design
 from bayeslm.declaration.keywords import Priors, require, term_key
 from bayeslm.declaration.weak import bulk_share, unexplained_sds
 from bayeslm.errors import BayeslmError
-from bayeslm.inference.factor import factorise
-from bayeslm.inference.grouping import Grouping
-from bayeslm.inference.parameters import Positive
-from bayeslm.inference.problem import Problem
+from bayeslm.formula.design import Design
 from bayeslm.priors.student_t import StudentT
+from bayeslm.solvers.factor import factorise
+from bayeslm.spec.grouping import Grouping
+from bayeslm.spec.parameters import Positive
+from bayeslm.spec.problem import Problem
 
 MOST_EFFECTS = 10
 """Of one term, all correlated with each other."""

@@ -3,10 +3,10 @@
 import numpy as np
 
 from bayeslm.declaration.pilot import Pilot
-from bayeslm.inference.existence import levels_off
-from bayeslm.inference.problem import Problem
 from bayeslm.priors.base import Prior
 from bayeslm.priors.bounded_flat import BoundedFlat
+from bayeslm.spec.existence import levels_off
+from bayeslm.spec.problem import Problem
 
 _REACH = 7.0
 """In units that multiply the mean by e, so about a factor of 1,000."""

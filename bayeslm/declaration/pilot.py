@@ -9,14 +9,14 @@ from functools import cached_property
 
 import numpy as np
 
-from bayeslm.inference.factor import inverse_root, norms
-from bayeslm.inference.newton import local_modes
-from bayeslm.inference.parameters import Block
-from bayeslm.inference.point import Point
-from bayeslm.inference.problem import Problem
-from bayeslm.inference.threads import one_blas_thread
+from bayeslm.mode.newton import local_modes
+from bayeslm.mode.point import Point
 from bayeslm.priors.flat import Flat
 from bayeslm.priors.normal import Normal
+from bayeslm.solvers.factor import inverse_root, norms
+from bayeslm.spec.parameters import Block
+from bayeslm.spec.problem import Problem
+from bayeslm.threads import one_blas_thread
 
 _NO_PENALTY = 1e12
 """A prior sd, on standardised columns, that only serves to choose among aliased columns."""

@@ -5,8 +5,6 @@ from numbers import Real
 
 import numpy as np
 
-from bayeslm.data.design import Design
-from bayeslm.data.encoder import Encoder
 from bayeslm.declaration import validity
 from bayeslm.declaration.gaps import with_gaps
 from bayeslm.declaration.groups import groupings
@@ -16,12 +14,14 @@ from bayeslm.declaration.slopes import slope_blocks
 from bayeslm.declaration.weak import large_effect
 from bayeslm.errors import BayeslmError
 from bayeslm.families.base import Family
-from bayeslm.inference.factor import Factor
-from bayeslm.inference.parameters import Block, Positive
-from bayeslm.inference.problem import Problem, factor_of
+from bayeslm.formula.design import Design
+from bayeslm.formula.encoder import Encoder
 from bayeslm.priors.base import checked
 from bayeslm.priors.flat import Flat
 from bayeslm.priors.student_t import StudentT
+from bayeslm.solvers.factor import Factor
+from bayeslm.spec.parameters import Block, Positive
+from bayeslm.spec.problem import Problem, factor_of
 
 
 @dataclass(frozen=True)

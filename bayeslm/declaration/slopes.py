@@ -5,16 +5,16 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bayeslm.data.design import Design
 from bayeslm.declaration.groups import group_terms
 from bayeslm.declaration.keywords import Priors, Role, require, term_key
 from bayeslm.declaration.weak import undetermined, weak_sds, why_shrink
 from bayeslm.errors import BayeslmError, unknown, warn
-from bayeslm.inference.parameters import Block, Positive
-from bayeslm.inference.problem import Problem
+from bayeslm.formula.design import Design
 from bayeslm.priors.base import Prior
 from bayeslm.priors.normal import Normal
 from bayeslm.priors.student_t import StudentT
+from bayeslm.spec.parameters import Block, Positive
+from bayeslm.spec.problem import Problem
 
 
 def slope_blocks(

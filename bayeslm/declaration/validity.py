@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from bayeslm.data.design import Rows
 from bayeslm.errors import BayeslmError, listing
 from bayeslm.families.base import Family, is_count
-from bayeslm.inference.factor import dependent_columns
-from bayeslm.inference.problem import Problem
-from bayeslm.inference.separation import separating
+from bayeslm.formula.design import Rows
+from bayeslm.solvers.factor import dependent_columns
+from bayeslm.spec.problem import Problem
+from bayeslm.spec.separation import separating
 
 _ADVICE = "give them a Normal or Laplace prior"
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeslm.data.design import Design
 from bayeslm.declaration.pilot import Pilot
 from bayeslm.errors import listing
-from bayeslm.inference.factor import Factor, dependent_columns, inverse_root, norms
-from bayeslm.inference.parameters import Positive
-from bayeslm.inference.problem import Problem
-from bayeslm.inference.robust_starts import bulk_spreads
+from bayeslm.formula.design import Design
+from bayeslm.solvers.factor import Factor, dependent_columns, inverse_root, norms
+from bayeslm.spec.parameters import Positive
+from bayeslm.spec.problem import Problem
+from bayeslm.spec.robust_starts import bulk_spreads
 
 _WIDTH = 10.0
 """The prior sd, as a multiple of the largest slope that the data could give."""

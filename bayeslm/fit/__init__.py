@@ -9,8 +9,9 @@ import pandas as pd
 from bayeslm.fit.checks import Checks
 from bayeslm.fit.effects import Effects
 from bayeslm.fit.predictions import Predictions
-from bayeslm.results import comparison, selection
+from bayeslm.results import selection
 from bayeslm.results.arguments import Data
+from bayeslm.validation import comparison
 
 
 class Fit(Predictions, Effects, Checks):

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayeslm.errors import BayeslmError
-from bayeslm.inference.diagnostics import diagnose, monte_carlo_error, time_order
-from bayeslm.inference.samplers.base import Draws
+from bayeslm.mcmc.diagnostics import diagnose, monte_carlo_error, time_order
 from bayeslm.report.figures import figures
 from bayeslm.results import selection
 from bayeslm.results.diagnosis import Diagnosis, divergences_in, judge_draws, judge_mode
@@ -18,6 +17,7 @@ from bayeslm.results.posterior import Outline, SamplerInfo, to_tree
 from bayeslm.results.prediction import NewRows, Predictor
 from bayeslm.results.predictive import Predictive
 from bayeslm.results.summary import exponentiated, summarise
+from bayeslm.spec.draws import Draws
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bayeslm.checks import criticism, prior_checks
+from bayeslm.checks.r_squared import RSquared, r_squared
+from bayeslm.checks.remedies import Remedies
+from bayeslm.checks.residual_checks import ResidualCheck, check_residuals
 from bayeslm.fit.validation import CrossValidation
 from bayeslm.report.figures import figures
-from bayeslm.results import criticism, prior_checks
-from bayeslm.results.clusters import Labels, clusters_of
 from bayeslm.results.display import Checked, Verdict
-from bayeslm.results.r_squared import RSquared, r_squared
-from bayeslm.results.remedies import Remedies
-from bayeslm.results.residual_checks import ResidualCheck, check_residuals
+from bayeslm.validation.clusters import Labels, clusters_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -57,7 +57,7 @@ class Checks(CrossValidation):
         >>> fit.check_calibration().status
         'pass'
         """
-        from bayeslm.results.loo import judge_calibration
+        from bayeslm.validation.loo import judge_calibration
 
         return judge_calibration(self.loo().pit, self._remedies.distribution())
 
@@ -204,7 +204,7 @@ class Checks(CrossValidation):
         >>> round(az.loo(fit.to_arviz()).elpd)
         -2457
         """
-        from bayeslm.results.arviz_tree import full_tree
+        from bayeslm.checks.arviz_tree import full_tree
 
         return full_tree(self.model.declaration, self.samples, draws, self.sampler.seed)
 

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from bayeslm.data.design import Design
-from bayeslm.data.formula import columns_of
+from bayeslm.effects.curves import population_groups
+from bayeslm.effects.estimands import PAIRS, SCALES, Question
+from bayeslm.effects.questions import ask, columns_in, require_subgroups, settings_of
 from bayeslm.errors import BayeslmError, warn
 from bayeslm.fit.parameters import Parameters
+from bayeslm.formula.design import Design
+from bayeslm.formula.parser import columns_of
 from bayeslm.report.figures import figures
 from bayeslm.results.arguments import At, By, Column, Data, Values, require_choice
-from bayeslm.results.curves import population_groups
 from bayeslm.results.display import Table, count
-from bayeslm.results.effects import PAIRS, SCALES, Question
 from bayeslm.results.prediction import is_noisy
 from bayeslm.results.predictive import Groups
-from bayeslm.results.questions import ask, columns_in, require_subgroups, settings_of
 from bayeslm.results.summary import Estimates, tails
 
 if TYPE_CHECKING:

@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from bayeslm.effects import statement
+from bayeslm.effects.publication import STYLES, paper_table
 from bayeslm.errors import whole
 from bayeslm.fit.base import FitBase
 from bayeslm.report.figures import figures
-from bayeslm.results import groups, statement
+from bayeslm.results import groups
 from bayeslm.results.arguments import require_choice
 from bayeslm.results.display import Table
 from bayeslm.results.labels import reader_names
-from bayeslm.results.publication import STYLES, paper_table
 from bayeslm.results.summary import Estimates, exponentiated
 
 if TYPE_CHECKING:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from numpy.typing import ArrayLike
 
 from bayeslm.fit.base import FitBase
-from bayeslm.inference.samplers.base import Draws
 from bayeslm.results import score
 from bayeslm.results.arguments import Column, Data, passed, require_choice
 from bayeslm.results.display import Table
 from bayeslm.results.prediction import encode
 from bayeslm.results.predictive import GROUPS, Groups, Predictive
+from bayeslm.spec.draws import Draws
 
 if TYPE_CHECKING:
     from xarray import DataArray

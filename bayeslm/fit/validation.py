@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 from bayeslm.errors import whole
 from bayeslm.fit.base import FitBase
-from bayeslm.results.clusters import Labels
+from bayeslm.validation.clusters import Labels
 
 if TYPE_CHECKING:
-    from bayeslm.results.kfold import KFold
-    from bayeslm.results.loo import Loo
+    from bayeslm.validation.kfold import KFold
+    from bayeslm.validation.loo import Loo
 
 
 class CrossValidation(FitBase):
@@ -38,8 +38,8 @@ class CrossValidation(FitBase):
         >>> round(fit.loo().elpd)
         -2457
         """
-        from bayeslm.results.loo import leave_one_out
-        from bayeslm.results.loo_repair import default_refits
+        from bayeslm.validation.loo import leave_one_out
+        from bayeslm.validation.loo_repair import default_refits
 
         declaration, sampler = self.model.declaration, self.sampler
         if refits is None:
@@ -109,7 +109,7 @@ class CrossValidation(FitBase):
         return self._cross_validate(None, by, 0)
 
     def _cross_validate(self, folds: int | None, by: Labels | None, seed: int) -> KFold:
-        from bayeslm.results.kfold import Folds, cross_validate
+        from bayeslm.validation.kfold import Folds, cross_validate
 
         declaration = self.model.declaration
         split = Folds.of(declaration.design, folds, by, seed)

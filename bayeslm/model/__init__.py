@@ -9,17 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayeslm.blocks.design import from_blocks
-from bayeslm.data import frames
-from bayeslm.data.design import from_arrays, from_formula
-from bayeslm.data.trials import take_trials
 from bayeslm.declaration.keywords import Priors
 from bayeslm.declaration.resolve import declare
 from bayeslm.errors import BayeslmError, warn, whole
 from bayeslm.families.links import Link
 from bayeslm.families.registry import family_named
 from bayeslm.fit import Fit
-from bayeslm.inference import sampling
+from bayeslm.formula.design import from_arrays, from_formula
+from bayeslm.formula.trials import take_trials
+from bayeslm.mcmc import sampling
 from bayeslm.model.penalty import Penalties
 from bayeslm.model.simulations import Simulations
 from bayeslm.priors.base import Prior
@@ -29,6 +27,8 @@ from bayeslm.results.posterior import Outline, SamplerInfo
 from bayeslm.results.progress import progress_bar
 from bayeslm.results.pymc_export import PymcExport
 from bayeslm.selection.conversion import keywords_of
+from bayeslm.streaming.design import from_blocks
+from bayeslm.tables import frames
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, cast
 from bayeslm.declaration.describe import describe
 from bayeslm.declaration.resolve import Declaration
 from bayeslm.errors import BayeslmError, unknown
-from bayeslm.inference.mode import find_mode
-from bayeslm.inference.point import Point
+from bayeslm.mcmc.choice import brief_run
+from bayeslm.mode.point import Point
+from bayeslm.mode.search import find_mode
 from bayeslm.results.check import MapCheck, check_mode
 from bayeslm.results.mode import NO_MODE, Mode
 from bayeslm.study.descent import descend
@@ -98,7 +99,7 @@ class ModelBase:
         if not self.has_mode:
             raise BayeslmError(NO_MODE)
         if self._mode is None:
-            self._mode = Mode(self.declaration, find_mode(self.declaration.problem))
+            self._mode = Mode(self.declaration, find_mode(self.declaration.problem, brief_run))
         return self._mode if method == "exact" else descend(self._mode, learning_rate, steps)
 
     def check_map(self) -> MapCheck:

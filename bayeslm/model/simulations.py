@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from bayeslm.checks.prior_checks import PriorCheck, check_prior
 from bayeslm.model.base import ModelBase
 from bayeslm.report.figures import figures
-from bayeslm.results.prior_checks import PriorCheck, check_prior
 from bayeslm.study import simulation
 
 if TYPE_CHECKING:

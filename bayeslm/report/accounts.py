@@ -7,14 +7,14 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from bayeslm.data.encoder import Encoder
-from bayeslm.data.formula import Atom, Term, as_written, columns_of
-from bayeslm.data.inverse import steps_of
+from bayeslm.effects.estimands import Question
 from bayeslm.errors import BayeslmError, listing
+from bayeslm.formula.encoder import Encoder
+from bayeslm.formula.inverse import steps_of
+from bayeslm.formula.parser import Atom, Term, as_written, columns_of
 from bayeslm.report.blocks import Point
 from bayeslm.report.wording import OPEN, Voice, is_clear, value
 from bayeslm.results.arguments import Value
-from bayeslm.results.effects import Question
 from bayeslm.results.summary import Estimates
 
 MOST_LEVELS = 6

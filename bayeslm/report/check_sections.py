@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from bayeslm.checks.criticism import DRAWS, EXTREME, MOST_ROWS
 from bayeslm.report.blocks import Block, Section, Text, grid, picture
-from bayeslm.results.criticism import DRAWS, EXTREME, MOST_ROWS
 from bayeslm.results.display import count
 
 if TYPE_CHECKING:

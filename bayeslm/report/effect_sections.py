@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from bayeslm.effects.estimands import written
+from bayeslm.effects.publication import digits_to_resolve
 from bayeslm.errors import BayeslmError
 from bayeslm.report.accounts import Account
 from bayeslm.report.blocks import Block, Section, Text, grid, picture
 from bayeslm.report.figures import coefficients as coefficient_figures
 from bayeslm.report.figures.effect import MOST_LEVELS
 from bayeslm.report.findings import Reading
-from bayeslm.results.effects import written
-from bayeslm.results.publication import digits_to_resolve
 
 if TYPE_CHECKING:
     from bayeslm.fit import Fit

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayeslm.data.formula import as_written, columns_of
+from bayeslm.effects.averaging import Averager
+from bayeslm.effects.curves import population_groups
+from bayeslm.effects.estimands import Question
+from bayeslm.effects.population import Population
 from bayeslm.errors import listing
+from bayeslm.formula.parser import as_written, columns_of
 from bayeslm.report.accounts import Account, Involvement, involvements
 from bayeslm.report.blocks import Point
 from bayeslm.report.wording import Voice, estimate
-from bayeslm.results.averaging import Averager
-from bayeslm.results.curves import population_groups
 from bayeslm.results.display import count, number
-from bayeslm.results.effects import Question
 from bayeslm.results.labels import group_effect
-from bayeslm.results.population import Population
 
 if TYPE_CHECKING:
     from bayeslm.fit import Fit

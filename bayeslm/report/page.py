@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 from matplotlib import pyplot
 
-from bayeslm.data.encoder import Encoder
-from bayeslm.data.gaps import GAP_WARNING
 from bayeslm.errors import listing, warn
+from bayeslm.formula.encoder import Encoder
+from bayeslm.formula.gaps import GAP_WARNING
 from bayeslm.report import (
     check_sections,
     effect_sections,
@@ -22,10 +22,10 @@ from bayeslm.report import (
 from bayeslm.report.blocks import Block, Bullets, Doubt, Grid, Picture, Point, Section, Text
 from bayeslm.report.findings import Reading, findings, opening
 from bayeslm.results.atomic import replacing
-from bayeslm.results.comparison import Comparison
 from bayeslm.results.display import Verdict
 from bayeslm.results.labels import reader_names, reworded
 from bayeslm.results.mode import separated_columns
+from bayeslm.validation.comparison import Comparison
 
 if TYPE_CHECKING:
     from bayeslm.fit import Fit

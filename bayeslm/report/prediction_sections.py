@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from bayeslm.data import frames
 from bayeslm.report.blocks import Block, Section, Text, grid, picture
-from bayeslm.results.comparison import Comparison
+from bayeslm.tables import frames
+from bayeslm.validation.comparison import Comparison
 
 if TYPE_CHECKING:
     from bayeslm.fit import Fit

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from bayeslm.data.factors import as_level
 from bayeslm.declaration.code import reproducing_code
 from bayeslm.declaration.describe import equations, shortened
+from bayeslm.formula.factors import as_level
 from bayeslm.report.blocks import Block, Bullets, Code, Equations, Section, Text, grid, picture
 from bayeslm.report.effect_sections import in_order
 from bayeslm.results.display import count

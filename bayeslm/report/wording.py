@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from bayeslm.effects.curves import response_words
+from bayeslm.effects.estimands import written
+from bayeslm.effects.publication import digits_to_resolve
 from bayeslm.results.arguments import Value
-from bayeslm.results.curves import response_words
 from bayeslm.results.display import number
-from bayeslm.results.effects import written
 from bayeslm.results.prediction import Predictor
-from bayeslm.results.publication import digits_to_resolve
 
 OPEN = "; the direction is not settled"
 

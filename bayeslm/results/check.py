@@ -6,16 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeslm.errors import BayeslmError
-from bayeslm.inference import graph, pymc_mode
-from bayeslm.inference.closed_form import closed_form
-from bayeslm.inference.existence import require_posterior
-from bayeslm.inference.factor import EPS
-from bayeslm.inference.peer_mode import peer_mode
-from bayeslm.inference.point import Point
-from bayeslm.inference.pymc_mode import Found
-from bayeslm.inference.threads import one_blas_thread
+from bayeslm.mode import pymc_mode
+from bayeslm.mode.closed_form import closed_form
+from bayeslm.mode.peer_mode import peer_mode
+from bayeslm.mode.point import Point
+from bayeslm.mode.pymc_mode import Found
 from bayeslm.results.display import Checked, Table, Verdict
 from bayeslm.results.mode import Mode
+from bayeslm.solvers.factor import EPS
+from bayeslm.spec import graph
+from bayeslm.spec.existence import require_posterior
+from bayeslm.threads import one_blas_thread
 
 CLOSED_FORM_TOLERANCE = 1e-8
 GRADIENT_TOLERANCE = 1e-6

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayeslm.errors import listing
-from bayeslm.inference.diagnostics import MAX_R_HAT, MIN_ESS, Diagnostics
+from bayeslm.mcmc.diagnostics import MAX_R_HAT, MIN_ESS, Diagnostics
 from bayeslm.results.display import Checked, Verdict, count
 from bayeslm.results.posterior import SamplerInfo
 

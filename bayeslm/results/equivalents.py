@@ -3,9 +3,9 @@
 import numpy as np
 
 from bayeslm.families.base import Given
-from bayeslm.inference.problem import Problem
 from bayeslm.priors.base import PenaltyPrior
 from bayeslm.results.display import number
+from bayeslm.spec.problem import Problem
 
 
 def _prior(problem: Problem) -> PenaltyPrior:

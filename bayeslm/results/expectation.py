@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from bayeslm.data.response import Response
 from bayeslm.families.base import Family, Given
+from bayeslm.formula.response import Response
 
 _AFFINE = ("add", "multiply")
 _LOGARITHMS = ("log", "log1p")

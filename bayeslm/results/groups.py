@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from bayeslm.data.encoder import Encoder
 from bayeslm.declaration.resolve import Declaration
 from bayeslm.errors import BayeslmError
-from bayeslm.inference.grouped_mode import conditioned
-from bayeslm.inference.samplers.base import Draws
+from bayeslm.formula.encoder import Encoder
+from bayeslm.mode.grouped_mode import conditioned
 from bayeslm.results.predictive import Predictive
 from bayeslm.results.summary import Estimates
+from bayeslm.spec.draws import Draws
 
 
 def effect_index(encoder: Encoder) -> pd.MultiIndex:

@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping
 from itertools import combinations
 
-from bayeslm.data.encoder import Encoder
-from bayeslm.data.expression import function_name
-from bayeslm.data.formula import Atom, Formula, as_written, columns_of
-from bayeslm.data.transforms import FACTORS
+from bayeslm.formula.encoder import Encoder
+from bayeslm.formula.expression import function_name
+from bayeslm.formula.parser import Atom, Formula, as_written, columns_of
+from bayeslm.formula.transforms import FACTORS
 
 
 def reader_names(encoder: Encoder) -> dict[str, str]:

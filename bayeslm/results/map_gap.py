@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from bayeslm.errors import listing
-from bayeslm.inference.parameters import Positive
 from bayeslm.results.display import Checked, Table, Verdict, count, number
 from bayeslm.results.mode import Mode
+from bayeslm.spec.parameters import Positive
 
 CLOSE = 0.25
 """A gap of fewer posterior sds than this changes no conclusion."""

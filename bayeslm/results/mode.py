@@ -9,9 +9,7 @@ import pandas as pd
 
 from bayeslm.declaration.resolve import Declaration
 from bayeslm.errors import listing
-from bayeslm.inference.parameters import Positive
-from bayeslm.inference.point import Point
-from bayeslm.inference.separation import separating
+from bayeslm.mode.point import Point
 from bayeslm.priors.base import PenaltyPrior
 from bayeslm.results.arguments import Column, Data, passed
 from bayeslm.results.display import Shown, Table, Verdict, count, number
@@ -19,6 +17,8 @@ from bayeslm.results.equivalents import advice, equivalents
 from bayeslm.results.posterior import Outline
 from bayeslm.results.prediction import Predictor
 from bayeslm.results.predictive import Predictive, group_draws
+from bayeslm.spec.parameters import Positive
+from bayeslm.spec.separation import separating
 
 NO_MODE = (
     "The horseshoe has no mode: its density is infinite wherever a coefficient is zero. Use the "

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from bayeslm.data.design import Design
 from bayeslm.declaration.resolve import Declaration
 from bayeslm.errors import BayeslmError
+from bayeslm.formula.design import Design
 from bayeslm.results.predictive import weights_of
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from bayeslm.data.encoder import Encoder
 from bayeslm.declaration.resolve import Declaration, coefficient_names, own_name
 from bayeslm.families.base import Family
-from bayeslm.inference.parameters import Positive
-from bayeslm.inference.samplers.base import Draws
+from bayeslm.formula.encoder import Encoder
 from bayeslm.results.groups import effect_index
+from bayeslm.spec.draws import Draws
+from bayeslm.spec.parameters import Positive
 
 
 @dataclass(frozen=True)

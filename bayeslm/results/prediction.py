@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeslm.blocks.prediction import predict_blocks
-from bayeslm.data import frames
-from bayeslm.data.design import Rows
-from bayeslm.data.encoder import Encoder
-from bayeslm.data.gaps import GAP_WARNING
-from bayeslm.data.rows import Losses
-from bayeslm.data.sources import Source
 from bayeslm.declaration.validity import require_possible
 from bayeslm.errors import BayeslmError, unknown, warn, whole
 from bayeslm.families.base import Family, Given
+from bayeslm.formula.design import Rows
+from bayeslm.formula.encoder import Encoder
+from bayeslm.formula.gaps import GAP_WARNING
+from bayeslm.formula.rows import Losses
 from bayeslm.results.display import Table, count
 from bayeslm.results.expectation import Expectation
 from bayeslm.results.predictive import Groups, Predictive
 from bayeslm.results.summary import tails
+from bayeslm.streaming.prediction import predict_blocks
+from bayeslm.tables import frames
+from bayeslm.tables.sources import Source
 
 MOST_DRAWN = 250_000_000
 """The limit on draws × rows when the draws themselves are asked for, which is 2 GB."""

@@ -7,14 +7,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bayeslm.data.encoder import Encoder
-from bayeslm.data.gaps import unseen_effects
-from bayeslm.data.rows import GroupRows, Rows
 from bayeslm.families.base import Family, Given
-from bayeslm.inference.factor import triangle
-from bayeslm.inference.grouping import root_of, spans
-from bayeslm.inference.samplers.base import Draws
-from bayeslm.inference.threads import one_blas_thread, shared
+from bayeslm.formula.encoder import Encoder
+from bayeslm.formula.gaps import unseen_effects
+from bayeslm.formula.rows import GroupRows, Rows
+from bayeslm.solvers.factor import triangle
+from bayeslm.spec.draws import Draws
+from bayeslm.spec.grouping import root_of, spans
+from bayeslm.threads import one_blas_thread, shared
 
 _BLOCK_VALUES = 250_000
 _SHARES = 16

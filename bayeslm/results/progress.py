@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from bayeslm.inference.samplers.base import Progress, silent
+from bayeslm.mcmc.base import Progress, silent
 
 _PATIENCE = 1.0
 

@@ -5,8 +5,8 @@ import threading
 import numpy as np
 from arviz_stats.base import array_stats
 
-from bayeslm.data.design import Rows
 from bayeslm.families.base import Family, Given
+from bayeslm.formula.design import Rows
 from bayeslm.results.predictive import Part, log_mean_exp, weights_of
 
 FLAT_WEIGHT = 3.0

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayeslm.data import frames
-from bayeslm.data.formula import columns_of
-from bayeslm.data.rows import Losses
 from bayeslm.declaration.resolve import Declaration
 from bayeslm.errors import BayeslmError, listing
-from bayeslm.inference import graph
+from bayeslm.formula.parser import columns_of
+from bayeslm.formula.rows import Losses
+from bayeslm.spec import graph
+from bayeslm.tables import frames
 
 if TYPE_CHECKING:
     import pymc

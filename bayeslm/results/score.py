@@ -5,16 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeslm.data.design import Rows
 from bayeslm.declaration.keywords import Priors
 from bayeslm.declaration.resolve import Declaration, declare
 from bayeslm.errors import BayeslmError, BayeslmWarning
-from bayeslm.inference.samplers.base import Draws, silent
-from bayeslm.inference.sampling import sample
+from bayeslm.formula.design import Rows
+from bayeslm.mcmc.base import silent
+from bayeslm.mcmc.sampling import sample
 from bayeslm.results.display import Table
 from bayeslm.results.posterior import Outline
 from bayeslm.results.prediction import Predictor
 from bayeslm.results.predictive import log_mean_exp, mean_and_error, weights_of
+from bayeslm.spec.draws import Draws
 
 
 def sample_baseline(declaration: Declaration, seed: int) -> Draws:

@@ -9,14 +9,14 @@ import pandas as pd
 
 from bayeslm.declaration.resolve import Declaration
 from bayeslm.errors import BayeslmError, listing, whole
-from bayeslm.inference.problem import Problem
-from bayeslm.inference.projection import forward_search, project, training_problem
-from bayeslm.inference.samplers.choice import brief_run
-from bayeslm.inference.threads import refits
-from bayeslm.inference.variances import prior_variances
+from bayeslm.mcmc.choice import brief_run
+from bayeslm.mcmc.variances import prior_variances
 from bayeslm.results.display import Checked, Table, Verdict, count
 from bayeslm.results.predictive import Predictive, mean_and_error
+from bayeslm.results.projection import forward_search, project, training_problem
 from bayeslm.results.summary import summarise
+from bayeslm.spec.problem import Problem
+from bayeslm.threads import refits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bayeslm.errors import BayeslmError, warn
-from bayeslm.inference.samplers.base import Draws
 from bayeslm.results.display import Table
+from bayeslm.spec.draws import Draws
 
 
 def tails(prob: float) -> tuple[float, float]:

@@ -8,12 +8,12 @@ import pandas as pd
 
 from bayeslm.declaration.resolve import Declaration
 from bayeslm.errors import BayeslmError, listing, warn
-from bayeslm.inference import evidence
-from bayeslm.inference.parameters import Positive
-from bayeslm.inference.samplers.choice import brief_run
+from bayeslm.mcmc.choice import brief_run
 from bayeslm.results.display import Shown, Table, Verdict, number
 from bayeslm.results.outcomes import require_same_outcomes, total_log_jacobian
+from bayeslm.selection import evidence
 from bayeslm.selection.penalised import shared_prior, with_prior
+from bayeslm.spec.parameters import Positive
 
 if TYPE_CHECKING:
     from bayeslm.model import Model

@@ -8,9 +8,10 @@ import pandas as pd
 
 from bayeslm.declaration.resolve import Declaration
 from bayeslm.errors import warn
-from bayeslm.inference.path import path_points, with_penalty
-from bayeslm.inference.samplers.base import silent
-from bayeslm.inference.sampling import sample
+from bayeslm.mcmc.base import silent
+from bayeslm.mcmc.choice import brief_run
+from bayeslm.mcmc.sampling import sample
+from bayeslm.mode.path import path_points, with_penalty
 from bayeslm.results.display import Shown, Table, Verdict
 from bayeslm.results.summary import tails
 from bayeslm.selection.penalised import penalties_for, shared_prior, with_prior
@@ -64,7 +65,7 @@ def trace_path(
     values = penalties_for(declaration, penalties)
     if posterior and penalties is None:
         values = values[::3]
-    frames = [problem.coefficients(path_points(problem, b, values)[0])]
+    frames = [problem.coefficients(path_points(problem, b, values, brief_run)[0])]
     if posterior:
         rows, short = [], 0
         for value in values:

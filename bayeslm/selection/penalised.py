@@ -7,7 +7,8 @@ import numpy as np
 
 from bayeslm.declaration.resolve import Declaration, declare
 from bayeslm.errors import BayeslmError
-from bayeslm.inference.path import default_penalties
+from bayeslm.mcmc.choice import brief_run
+from bayeslm.mode.path import default_penalties
 from bayeslm.priors.base import PenaltyPrior
 from bayeslm.priors.normal import Normal
 
@@ -47,7 +48,7 @@ def penalties_for(declaration: Declaration, given: Any) -> np.ndarray:
     """The user's penalties, or the default ones, from the largest down."""
     assert declaration.shared is not None
     if given is None:
-        return default_penalties(declaration.problem, declaration.shared)
+        return default_penalties(declaration.problem, declaration.shared, brief_run)
     try:
         values = np.unique(np.asarray(given, float))[::-1]
     except TypeError, ValueError:

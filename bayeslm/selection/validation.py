@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeslm.data.design import Design, Rows, from_formula
 from bayeslm.declaration.resolve import Declaration, declare
 from bayeslm.errors import BayeslmError
 from bayeslm.families.base import Given
-from bayeslm.inference.path import path_points, ridge_loo_residuals
-from bayeslm.inference.projection import training_problem
-from bayeslm.inference.threads import refits
+from bayeslm.formula.design import Design, Rows, from_formula
+from bayeslm.mcmc.choice import brief_run
+from bayeslm.mode.path import path_points, ridge_loo_residuals
 from bayeslm.results.predictive import Predictive, mean_and_error
+from bayeslm.results.projection import training_problem
 from bayeslm.selection.penalised import shared_prior
+from bayeslm.threads import refits
 
 MOST_REFITS = 2000
 
@@ -84,7 +85,7 @@ def _fold(
         return np.zeros(len(penalties)), 0.0
     # As scikit-learn does, keep ridge's λ and the lasso's λ/n.
     share = fold.n / problem.n if shared_prior(declaration).exponent == 1 else 1.0
-    theta, nuisance = path_points(fold, shared, share * penalties)
+    theta, nuisance = path_points(fold, shared, share * penalties, brief_run)
     beta = np.zeros((len(penalties), rows.X.shape[1] + problem.has_intercept))
     beta[:, kept] = fold.coefficients(theta)
     rows = replace(rows, weights=problem.row_weights[test])

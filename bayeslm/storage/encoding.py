@@ -7,11 +7,11 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from bayeslm.data.encoder import Encoder
-from bayeslm.data.formula import Formula, parse
-from bayeslm.data.gaps import ConstantColumn, Gaps
-from bayeslm.data.groups import GroupCoding
-from bayeslm.data.response import Response
+from bayeslm.formula.encoder import Encoder
+from bayeslm.formula.gaps import ConstantColumn, Gaps
+from bayeslm.formula.groups import GroupCoding
+from bayeslm.formula.parser import Formula, parse
+from bayeslm.formula.response import Response
 
 type Json = dict[str, Any]
 

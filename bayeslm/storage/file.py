@@ -11,10 +11,10 @@ import xarray as xr
 from bayeslm.declaration.resolve import Declaration
 from bayeslm.errors import BayeslmError
 from bayeslm.families.links import Link
-from bayeslm.inference.point import Point
-from bayeslm.inference.samplers.base import Draws
+from bayeslm.mode.point import Point
 from bayeslm.results.atomic import replacing
 from bayeslm.results.posterior import Outline, SamplerInfo, from_tree, to_tree
+from bayeslm.spec.draws import Draws
 from bayeslm.storage import format_1, specification
 from bayeslm.storage.encoding import encoder_from_json, encoder_to_json
 from bayeslm.storage.table import design_from_group, design_to_group

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
 
-from bayeslm.data.expression import R_SPELLINGS, syntax_tree
-from bayeslm.data.formula import GroupTerm, as_written, parse, token_spans
 from bayeslm.errors import warn
+from bayeslm.formula.expression import R_SPELLINGS, syntax_tree
+from bayeslm.formula.parser import GroupTerm, as_written, parse, token_spans
 from bayeslm.storage.encoding import Json
 
 

@@ -9,21 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from bayeslm.data.design import Design
 from bayeslm.declaration.keywords import Priors, Role
 from bayeslm.declaration.resolve import Declaration, likelihood_of
 from bayeslm.errors import BayeslmError
 from bayeslm.families.base import Family
 from bayeslm.families.links import BaseLink, Link
 from bayeslm.families.registry import family_named
-from bayeslm.inference.grouped_mode import conditioned
-from bayeslm.inference.grouping import Grouping
-from bayeslm.inference.parameters import Block, Positive
-from bayeslm.inference.point import Point
-from bayeslm.inference.problem import Problem
+from bayeslm.formula.design import Design
+from bayeslm.mode.grouped_mode import conditioned
+from bayeslm.mode.point import Point
 from bayeslm.priors.base import Prior
 from bayeslm.priors.registry import PRIORS
 from bayeslm.results.posterior import SamplerInfo
+from bayeslm.spec.grouping import Grouping
+from bayeslm.spec.parameters import Block, Positive
+from bayeslm.spec.problem import Problem
 from bayeslm.storage.encoding import Json
 
 

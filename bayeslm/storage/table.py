@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayeslm.data.design import Design, Rows, Whole
-from bayeslm.data.encoder import Encoder
+from bayeslm.formula.design import Design, Rows, Whole
+from bayeslm.formula.encoder import Encoder
 
 
 def design_to_group(design: Design) -> tuple[xr.Dataset, dict[str, Any]]:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from bayeslm.declaration.resolve import own_name
 from bayeslm.errors import BayeslmError, warn, whole
-from bayeslm.inference.descent import Descent
+from bayeslm.mode.descent import Descent
 from bayeslm.priors.base import checked
 from bayeslm.results.display import Table, number
 from bayeslm.results.mode import Mode

@@ -10,17 +10,18 @@ from scipy.special import ndtri
 
 from bayeslm.declaration.resolve import Declaration
 from bayeslm.errors import BayeslmError, listing, whole
-from bayeslm.inference.mode import find_mode
-from bayeslm.inference.parameters import Positive
-from bayeslm.inference.problem import Problem
-from bayeslm.inference.samplers.base import Draws, silent
-from bayeslm.inference.samplers.choice import structured_sampler
-from bayeslm.inference.simulate import draw_prior
-from bayeslm.inference.threads import refits
+from bayeslm.mcmc.base import silent
+from bayeslm.mcmc.choice import brief_run, structured_sampler
+from bayeslm.mode.search import find_mode
 from bayeslm.results.display import Checked, Table, Verdict, count
 from bayeslm.results.posterior import Outline
 from bayeslm.results.predictive import Predictive
 from bayeslm.results.summary import tails
+from bayeslm.spec.draws import Draws
+from bayeslm.spec.parameters import Positive
+from bayeslm.spec.problem import Problem
+from bayeslm.spec.simulate import draw_prior
+from bayeslm.threads import refits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -185,7 +186,7 @@ def _replicate(
 
 def _plug_in_covers(problem: Problem, beta: np.ndarray, z: float) -> np.ndarray:
     """Whether MAP ± z·sd holds each coefficient, with the sd from the curvature at the MAP's σ."""
-    point = find_mode(problem)
+    point = find_mode(problem, brief_run)
     _, l2 = point.problem.penalties(point.theta, point.sigma)
     root = np.linalg.pinv(np.vstack([problem.R, np.diag(np.sqrt(l2))])).T
     sds = point.sigma * np.linalg.norm(problem.coefficients(root), axis=0)

@@ -6,7 +6,7 @@ import statsmodels.api as sm
 from sklearn.linear_model import GammaRegressor, LogisticRegression, PoissonRegressor
 
 import bayeslm as blm
-from bayeslm.inference.problem import Problem
+from bayeslm.spec.problem import Problem
 from tests.cases import GLMS, generalised
 
 B = {"x": [-1, -1, -1, -1, 1, 1, 1, 1], "y": [1, 0, 0, 0, 1, 1, 1, 0]}

@@ -6,11 +6,11 @@ import pytest
 from scipy import special, stats
 
 import bayeslm as blm
-from bayeslm.inference import threads
-from bayeslm.inference.parameters import Positive
-from bayeslm.inference.samplers import independence
-from bayeslm.inference.samplers.rotated import Rotated
-from bayeslm.inference.samplers.vectorised import VectorisedModel
+from bayeslm import threads
+from bayeslm.mcmc import independence
+from bayeslm.mcmc.rotated import Rotated
+from bayeslm.mcmc.vectorised import VectorisedModel
+from bayeslm.spec.parameters import Positive
 from tests.cases import (
     GLMS,
     assert_same_moments,

@@ -6,8 +6,8 @@ import pytest
 from scipy import integrate, stats
 
 import bayeslm as blm
-from bayeslm.inference.parameters import Positive
 from bayeslm.priors.base import Prior
+from bayeslm.spec.parameters import Positive
 
 EXAMPLES = [
     blm.Normal(scale=1.5),

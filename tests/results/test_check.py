@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import bayeslm as blm
-from bayeslm.inference import mode as engine
-from bayeslm.inference.problem import Problem
+from bayeslm.mode import search as engine
+from bayeslm.spec.problem import Problem
 from tests.cases import frame, orthogonal, reference, synthetic
 
 PRIORS = [

@@ -3,7 +3,7 @@ import pytest
 from scipy import integrate, optimize, stats
 
 import bayeslm as blm
-from bayeslm.inference import evidence
+from bayeslm.selection import evidence
 from tests.cases import frame, reference, synthetic
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import bayeslm as blm
-from bayeslm.inference.samplers.collapsed import Collapsed
+from bayeslm.mcmc.collapsed import Collapsed
 from tests.cases import frame, generalised, orthogonal, synthetic
 
 NOISE = {"sigma2": blm.InverseGamma(3, 2)}

@@ -9,9 +9,9 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bayeslm.checks.residual_statistics import MOST_LEVELS, plain_residuals
 from bayeslm.errors import BayeslmError, unknown
 from bayeslm.report.figures.style import BLUE, GREY, INK, WIDTH, label, styled
-from bayeslm.results.residual_statistics import MOST_LEVELS, plain_residuals
 
 if TYPE_CHECKING:
     from bayeslm.fit import Fit

@@ -20,8 +20,8 @@ from bayeslm.report.figures.style import (
 )
 
 if TYPE_CHECKING:
+    from bayeslm.checks.prior_checks import PriorCheck
     from bayeslm.fit import Fit
-    from bayeslm.results.prior_checks import PriorCheck
 
 _CURVES = 40
 

@@ -10,13 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
-from bayeslm.data.factors import as_level, position
+from bayeslm.effects import curves
+from bayeslm.effects.estimands import Question, written
+from bayeslm.effects.questions import ask
 from bayeslm.errors import BayeslmError
+from bayeslm.formula.factors import as_level, position
 from bayeslm.report.figures.style import BLUE, INK, PALETTE, axes, label, styled
-from bayeslm.results import curves
 from bayeslm.results.arguments import Value, Values
-from bayeslm.results.effects import Question, written
-from bayeslm.results.questions import ask
 
 if TYPE_CHECKING:
     from bayeslm.fit import Fit

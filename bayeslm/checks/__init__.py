@@ -1,0 +1,1 @@
+"""Whether a model describes its data, and how much its results owe to the prior."""

@@ -1,1 +1,0 @@
-"""From files, frames and formulas to the arrays that a model is fitted to."""

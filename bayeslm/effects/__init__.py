@@ -1,0 +1,1 @@
+"""Means, contrasts and slopes, and other quantities that follow from the draws."""

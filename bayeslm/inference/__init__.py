@@ -1,1 +1,0 @@
-"""The engines. They take and return arrays, and name no prior and no family."""

@@ -1,1 +1,0 @@
-"""Exact samplers, and the choice among them."""

@@ -1,0 +1,1 @@
+"""Exact samplers, the table that chooses among them, and the diagnostics of their draws."""

@@ -1,0 +1,1 @@
+"""The posterior mode, its path along a penalty, and independent computations of it."""

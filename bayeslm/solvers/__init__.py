@@ -1,0 +1,1 @@
+"""Linear algebra on plain arrays: least squares, penalised or Bayesian."""

@@ -1,0 +1,1 @@
+"""Files and frames, read into clean columns."""

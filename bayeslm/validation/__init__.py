@@ -1,0 +1,1 @@
+"""Cross-validation of a fit, and the comparison of fits by it."""
